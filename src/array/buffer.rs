@@ -1,0 +1,133 @@
+//! Memory for results and scratch arrays.
+//!
+//! On a large result, page faults cost as much as the arithmetic. So large buffers are mapped
+//! on huge pages, and a few freed ones wait in a pool, marked for the system to take back
+//! whenever it needs the memory.
+
+use std::alloc;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex};
+
+use memmap2::MmapMut;
+
+use crate::error::{Error, ErrorKind, Result};
+
+const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+/// Smaller buffers come from the global allocator, which recycles them well.
+const SMALLEST_MAPPED: usize = 1 << 20;
+const MOST_POOLED: usize = 8;
+const DEFAULT_POOL_MIB: usize = 512;
+
+/// Freed mappings, oldest first. Nobody waits for this lock, so a `fork` cannot leave it stuck.
+static POOL: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
+
+static POOL_LIMIT: LazyLock<AtomicUsize> = LazyLock::new(|| {
+    let mebibytes = std::env::var("NUMFUSE_POOL_MIB").ok().and_then(|text| text.parse().ok());
+    AtomicUsize::new(mebibytes.unwrap_or(DEFAULT_POOL_MIB).saturating_mul(1 << 20))
+});
+
+/// The most bytes of freed results that are kept for reuse: 512 MiB, or `NUMFUSE_POOL_MIB`.
+pub fn pool_limit() -> usize {
+    POOL_LIMIT.load(Ordering::Relaxed)
+}
+
+/// Sets [`pool_limit`], and releases what no longer fits. Zero turns the pool off.
+pub fn set_pool_limit(bytes: usize) {
+    POOL_LIMIT.store(bytes, Ordering::Relaxed);
+    if let Ok(mut pool) = POOL.try_lock() {
+        trim(&mut pool);
+    }
+}
+
+/// Uninitialized bytes that start on a cache line.
+pub(crate) struct Buffer {
+    start: NonNull<u8>,
+    owner: Owner,
+}
+
+enum Owner {
+    Heap(NonNull<u8>, alloc::Layout),
+    Mapping(Option<MmapMut>),
+}
+
+// SAFETY: a buffer owns its bytes and never touches them itself.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
+impl Buffer {
+    pub fn new(bytes: usize) -> Result<Buffer> {
+        let buffer =
+            if bytes < SMALLEST_MAPPED { Buffer::on_heap(bytes) } else { Buffer::mapped(bytes) };
+        buffer
+            .ok_or_else(|| Error::new(ErrorKind::Memory, format!("cannot allocate {bytes} bytes")))
+    }
+
+    /// Aligns by hand, since an over-aligned request takes the allocator's slow path.
+    fn on_heap(bytes: usize) -> Option<Buffer> {
+        let layout = alloc::Layout::array::<u8>(bytes + CACHE_LINE).ok()?;
+        // SAFETY: the size is not zero.
+        let block = NonNull::new(unsafe { alloc::alloc(layout) })?;
+        Some(Buffer { start: align(block, CACHE_LINE)?, owner: Owner::Heap(block, layout) })
+    }
+
+    fn mapped(bytes: usize) -> Option<Buffer> {
+        // The extra page leaves room to start on a huge page boundary.
+        let length = bytes.checked_next_multiple_of(HUGE_PAGE)?.checked_add(HUGE_PAGE)?;
+        let mut mapping = take_from_pool(length).or_else(|| {
+            let mapping = MmapMut::map_anon(length).ok()?;
+            #[cfg(target_os = "linux")]
+            mapping.advise(memmap2::Advice::HugePage).ok();
+            Some(mapping)
+        })?;
+        let start = align(NonNull::new(mapping.as_mut_ptr())?, HUGE_PAGE)?;
+        Some(Buffer { start, owner: Owner::Mapping(Some(mapping)) })
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        match &mut self.owner {
+            // SAFETY: the block came from `alloc` with this layout.
+            Owner::Heap(block, layout) => unsafe { alloc::dealloc(block.as_ptr(), *layout) },
+            Owner::Mapping(mapping) => mapping.take().into_iter().for_each(return_to_pool),
+        }
+    }
+}
+
+fn align(address: NonNull<u8>, alignment: usize) -> Option<NonNull<u8>> {
+    NonNull::new(address.as_ptr().map_addr(|address| address.next_multiple_of(alignment)))
+}
+
+/// The newest pooled mapping that holds `length` bytes and wastes at most a quarter more.
+fn take_from_pool(length: usize) -> Option<MmapMut> {
+    let mut pool = POOL.try_lock().ok()?;
+    let fitting = length..=length.saturating_add(length / 4);
+    let index = pool.iter().rposition(|mapping| fitting.contains(&mapping.len()))?;
+    Some(pool.remove(index))
+}
+
+fn return_to_pool(mapping: MmapMut) {
+    if mapping.len() > pool_limit() {
+        return;
+    }
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    // SAFETY: nothing reads the contents again before writing them.
+    unsafe { mapping.unchecked_advise(memmap2::UncheckedAdvice::Free) }.ok();
+    if let Ok(mut pool) = POOL.try_lock() {
+        pool.push(mapping);
+        trim(&mut pool);
+    }
+}
+
+fn trim(pool: &mut Vec<MmapMut>) {
+    while pool.len() > MOST_POOLED || pool.iter().map(|it| it.len()).sum::<usize>() > pool_limit() {
+        pool.remove(0);
+    }
+}

@@ -1,0 +1,13 @@
+//! Arrays: where elements lie in memory, borrowed views of them, and owned results.
+
+mod buffer;
+mod layout;
+mod owned;
+mod view;
+
+pub(crate) use buffer::Buffer;
+pub use buffer::{pool_limit, set_pool_limit};
+pub use layout::Layout;
+pub(crate) use layout::{Shape, Strides, element_count, format_shape};
+pub use owned::Array;
+pub use view::{ArrayView, ArrayViewMut};

@@ -1,0 +1,3 @@
+//! From lane programs to machine code, and the ownership of that code.
+
+mod vector_loop;

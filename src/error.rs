@@ -1,0 +1,126 @@
+//! Errors, and the spans of source text that they point at.
+
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A range of bytes in the source text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+/// The class of an [`Error`]. Most are named after the exception that Python would raise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The text is not an expression of the language.
+    Syntax,
+    /// A function or variable is unknown.
+    Name,
+    /// An operation is not defined for its operands' dtypes or arguments.
+    Type,
+    /// Shapes or values do not fit an operation.
+    Value,
+    /// A number does not fit the type that it must take.
+    Overflow,
+    /// Arithmetic on scalars alone divides by zero.
+    ZeroDivision,
+    /// An index is out of range.
+    Index,
+    /// An axis is out of range.
+    Axis,
+    /// An array is too large to allocate.
+    Memory,
+    /// The input is past one of the [`Limits`](crate::Limits).
+    Limit,
+    /// The caller stopped the evaluation.
+    Interrupted,
+    /// The engine could not compile a valid expression.
+    Internal,
+}
+
+/// What went wrong, where in the expression, and how to fix it if that is known.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    help: Option<String>,
+    span: Option<Span>,
+    text: Option<String>,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
+        let message = message.into();
+        Error(Box::new(Details { kind, message, help: None, span: None, text: None }))
+    }
+
+    /// Points the error at `span`, unless it already points somewhere more exact.
+    pub(crate) fn at(mut self, span: Span) -> Error {
+        self.0.span.get_or_insert(span);
+        self
+    }
+
+    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Error {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Attaches the text that the span refers to.
+    pub(crate) fn in_text(mut self, text: &str) -> Error {
+        if self.0.span.is_some() {
+            self.0.text.get_or_insert_with(|| text.to_owned());
+        }
+        self
+    }
+
+    /// The class of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// What is wrong, without the excerpt of the expression that `Display` adds.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// How to fix it.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    /// The bytes of the expression that are at fault.
+    pub fn span(&self) -> Option<Range<usize>> {
+        self.0.span.map(|span| span.start as usize..span.end as usize)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        if let (Some(text), Some(span)) = (&self.0.text, self.span()) {
+            let excerpt = Snippet::source(text).annotation(AnnotationKind::Primary.span(span));
+            let report = [annotate_snippets::Group::with_level(Level::ERROR).element(excerpt)];
+            write!(f, "\n{}", Renderer::plain().term_width(100).render(&report))?;
+        }
+        self.help().map_or(Ok(()), |help| write!(f, "\nhelp: {help}"))
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} error: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,153 @@
+//! The graph itself: a flat array of typed nodes, each after its operands.
+
+use smallvec::SmallVec;
+
+use super::Op;
+use crate::array::Shape;
+use crate::dtype::DType;
+use crate::error::{Error, Span};
+
+/// The position of a node in [`Graph::nodes`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NodeId(pub u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A typed program. It knows no shapes, and no two of its nodes are equal.
+#[derive(Clone, Debug)]
+pub(crate) struct Graph {
+    /// Every node comes after its operands, and some result depends on it.
+    pub nodes: Vec<Node>,
+    pub results: Vec<NodeId>,
+    /// The name of each input.
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub kind: NodeKind,
+    pub dtype: DType,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum NodeKind {
+    /// The array bound to an input.
+    Input(usize),
+    /// The bits of a number that the text fixes, zero-extended.
+    Constant(u64),
+    /// Consecutive entries of [`Scalars::values`](super::Scalars), in C order: a run-time
+    /// scalar if the shape is empty, and otherwise a list.
+    Scalars { first: usize, shape: Shape },
+    /// An element-wise operation, which broadcasts its operands.
+    Apply(Op, SmallVec<[NodeId; 3]>),
+    /// An element-wise conversion to the node's dtype, from a different one.
+    Cast(NodeId, Overflow),
+    /// Some or all of the same elements, arranged differently.
+    View(NodeId, View),
+    /// A reduction, which keeps each reduced axis with a length of one.
+    Reduce(Reduction, NodeId, Axes),
+    /// How many elements a reduction over these axes combines, as a 0-d `float64`.
+    /// It needs its operand's shape and none of its elements.
+    Count(NodeId, Axes),
+}
+
+/// What a cast to an integer type does with a value that does not fit. Other casts say `Wrap`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Overflow {
+    /// Keeps the low bits of the truncated value, or gives 0 if it is not finite.
+    Wrap,
+    /// Gives the nearest value that fits, or 0 for NaN.
+    Saturate,
+    /// Is a [`Fault`].
+    Error,
+}
+
+/// The reductions that all the others are written over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reduction {
+    /// Converts any operand to the node's dtype, `int64`, `uint64` or `float64`, and adds.
+    Sum,
+    /// As `Sum`. A float product does not overflow or underflow before its end.
+    Product,
+    /// Folds with [`Op::Minimum`]. On `bool` this is "all", and true over nothing.
+    Min,
+    /// Folds with [`Op::Maximum`]. On `bool` this is "any", and false over nothing.
+    Max,
+    /// Folds floats with [`Op::Fmin`].
+    NanMin,
+    /// Folds floats with [`Op::Fmax`].
+    NanMax,
+    /// The position of the first NaN, or else of the first least element, counted in C order
+    /// over the reduced axes. The two zeros tie.
+    ArgMin,
+    /// As `ArgMin`, for the greatest element.
+    ArgMax,
+}
+
+/// Indexing, transposition, or the removal of reduced axes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum View {
+    Transpose,
+}
+
+/// The axes of a reduction, as written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Axes {
+    All,
+}
+
+/// An element that an operation has no result for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Fault {
+    /// Of several faults, the least is reported: the first node, then its first element.
+    pub node: NodeId,
+    /// Counted in C order over the node's own shape.
+    pub position: usize,
+    /// The bits of the node's last operand there, zero-extended.
+    pub bits: u64,
+}
+
+impl NodeKind {
+    /// The nodes whose elements this one reads.
+    pub fn operands(&self) -> &[NodeId] {
+        match self {
+            NodeKind::Apply(_, operands) => operands,
+            NodeKind::Cast(operand, _)
+            | NodeKind::View(operand, _)
+            | NodeKind::Reduce(_, operand, _) => std::slice::from_ref(operand),
+            _ => &[],
+        }
+    }
+}
+
+impl Graph {
+    /// Whether some element of this node could be a [`Fault`]: a checked cast, or a signed
+    /// integer power whose exponent is not known to be at least zero.
+    pub fn can_fault(&self, _node: NodeId) -> bool {
+        todo!()
+    }
+
+    /// The error for `fault`, whose node has this `shape`.
+    pub fn fault_error(&self, _fault: Fault, _shape: &[usize]) -> Error {
+        todo!()
+    }
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, node: NodeId) -> &Node {
+        &self.nodes[node.index()]
+    }
+}
+
+impl std::fmt::Display for Graph {
+    fn fmt(&self, _f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        todo!()
+    }
+}

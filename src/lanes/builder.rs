@@ -1,0 +1,104 @@
+//! Builds a lane program, simplifying and deduplicating as it goes.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use super::program::{Access, Instruction, Primitive, Program, Type, ValueId, Variance};
+use super::specialize::{Path, Target};
+use super::{simplify, stand_in};
+
+pub(super) struct Builder {
+    program: RefCell<Program>,
+    known: RefCell<FxHashMap<Instruction, ValueId>>,
+    /// What the program is being specialized for. Without it, every primitive is kept.
+    goal: Option<(Target, Path)>,
+}
+
+impl Builder {
+    pub fn new(streams: Vec<Access>, goal: Option<(Target, Path)>) -> Builder {
+        let program = RefCell::new(Program { streams, ..Program::default() });
+        Builder { program, known: RefCell::default(), goal }
+    }
+
+    pub fn finish(self) -> Program {
+        self.program.into_inner()
+    }
+
+    /// The value of `primitive` on `operands`, computed by whatever is simplest and available.
+    pub fn emit(&self, primitive: Primitive, ty: Type, operands: &[ValueId]) -> ValueId {
+        if let Some(simpler) = simplify::rewrite(self, primitive, ty, operands) {
+            return simpler;
+        }
+        if let Some((target, path)) = self.goal {
+            if primitive == Primitive::SelectRarely {
+                return match path {
+                    Path::Common => self.stop_if(operands[0], operands[2]),
+                    Path::Rare => self.emit(Primitive::Select, ty, operands),
+                };
+            }
+            let from = operands.first().map_or(ty, |&operand| self.type_of(operand));
+            if !target(primitive, from, ty)
+                && let Some(stand_in) = stand_in::expand(self, primitive, ty, operands)
+            {
+                return stand_in;
+            }
+        }
+        let variance = self.variance(primitive, operands);
+        let instruction = Instruction { primitive, ty, operands: operands.into(), variance };
+        *self.known.borrow_mut().entry(instruction).or_insert_with_key(|instruction| {
+            let instructions = &mut self.program.borrow_mut().instructions;
+            instructions.push(instruction.clone());
+            ValueId(instructions.len() as u32 - 1)
+        })
+    }
+
+    /// The `common` value, in a program that gives up on any lanes that `rare` is set in.
+    pub fn stop_if(&self, rare: ValueId, common: ValueId) -> ValueId {
+        if self.constant_bits(rare) != Some(0) {
+            self.program.borrow_mut().rare.push(rare);
+        }
+        common
+    }
+
+    /// The masks given to [`Builder::stop_if`], each once.
+    pub fn take_rare(&self) -> Vec<ValueId> {
+        let mut rare = std::mem::take(&mut self.program.borrow_mut().rare);
+        rare.sort_unstable();
+        rare.dedup();
+        rare
+    }
+
+    fn variance(&self, primitive: Primitive, operands: &[ValueId]) -> Variance {
+        let program = self.program.borrow();
+        match primitive {
+            Primitive::Load(stream) => program.streams[stream].variance(),
+            Primitive::Position(_) | Primitive::Accumulated(_) | Primitive::OtherAccumulated(_) => {
+                Variance::Lane
+            }
+            _ => {
+                let variances = operands.iter().map(|&operand| program[operand].variance);
+                variances.max().unwrap_or(Variance::Fixed)
+            }
+        }
+    }
+
+    pub fn constant(&self, ty: Type, bits: u64) -> ValueId {
+        self.emit(Primitive::Constant(bits & ty.ones()), ty, &[])
+    }
+
+    pub fn instruction(&self, value: ValueId) -> Instruction {
+        self.program.borrow()[value].clone()
+    }
+
+    pub fn type_of(&self, value: ValueId) -> Type {
+        self.program.borrow()[value].ty
+    }
+
+    pub fn constant_bits(&self, value: ValueId) -> Option<u64> {
+        match self.program.borrow()[value].primitive {
+            Primitive::Constant(bits) => Some(bits),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Lane programs: straight-line code over a few dozen primitives, with no vector width in it.
+//!
+//! Every composite operation is written here once, as a formula over the handles [`Float`],
+//! [`Int`] and [`Mask`]. A code generator only has to choose an instruction for each
+//! [`Primitive`], and where it has none, a stand-in made of other primitives takes its place.
+
+mod builder;
+mod exact;
+mod handle;
+mod math;
+mod program;
+mod simplify;
+mod specialize;
+mod stand_in;
+
+use builder::Builder;
+use handle::{Float, Handle, Int, Lane, Mask, Value};
+pub(crate) use program::*;
+pub(crate) use specialize::{Path, Target};

@@ -1,0 +1,23 @@
+//! A JIT-compiled array expression engine.
+
+mod array;
+mod codegen;
+mod dtype;
+mod error;
+mod expression;
+mod interp;
+mod ir;
+mod lanes;
+mod options;
+mod runtime;
+mod value;
+
+pub use array::{Array, ArrayView, ArrayViewMut, Layout, pool_limit, set_pool_limit};
+pub use dtype::{DType, Element, Kind};
+pub use error::{Error, ErrorKind, Result};
+pub use expression::{Call, Expression, Monitor};
+pub use half::{bf16, f16};
+pub use num_bigint::BigInt;
+pub use options::{Backend, Casting, Isa, Limits, Options, Stage};
+pub use runtime::{Features, Report, features, num_threads, set_num_threads};
+pub use value::{Scalar, Value};
