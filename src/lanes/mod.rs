@@ -15,5 +15,6 @@ mod stand_in;
 
 use builder::Builder;
 use handle::{Float, Handle, Int, Lane, Mask, Value};
+pub(crate) use math::bound as math_bound;
 pub(crate) use program::*;
 pub(crate) use specialize::{Path, Target};
