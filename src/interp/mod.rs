@@ -1,16 +1,193 @@
 //! The oracle: evaluates a graph one scalar at a time.
+//!
+//! This is the second implementation of the language, which compiled code is checked against.
+//! It is written to be read, and shares no arithmetic with the lane programs. An element is
+//! its bits, zero-extended; integers are computed in `i128` and floats in `f64`.
+//!
+//! A backward pass finds the elements that the results need, and a forward pass computes
+//! exactly those, a node at a time.
 
-use crate::array::Array;
-use crate::error::Result;
-use crate::ir::{Graph, Scalars, Shapes};
+mod demand;
+mod math;
+pub(crate) mod number;
+mod ops;
+mod reduce;
+
+use smallvec::SmallVec;
+
+pub(crate) use self::demand::Demand;
+use crate::array::{Array, Shape};
+use crate::dtype::DType;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Fault, Graph, NodeId, NodeKind, Scalars, Shapes};
 use crate::value::Value;
 
 /// The graph's results, in C order.
 pub(crate) fn evaluate(
-    _graph: &Graph,
-    _shapes: &Shapes,
-    _inputs: &[Value<'_>],
-    _scalars: &Scalars,
+    graph: &Graph,
+    shapes: &Shapes,
+    inputs: &[Value<'_>],
+    scalars: &Scalars,
 ) -> Result<Vec<Array>> {
-    todo!()
+    let oracle = Oracle { graph, shapes, inputs, scalars };
+    let demands = oracle.demands()?;
+    let mut last_reader = vec![None; graph.nodes.len()];
+    for node in oracle.nodes() {
+        graph[node].kind.operands().iter().for_each(|it| last_reader[it.index()] = Some(node));
+    }
+    graph.results.iter().for_each(|result| last_reader[result.index()] = None);
+
+    let mut values: Vec<Vec<u64>> = vec![Vec::new(); graph.nodes.len()];
+    let read = |values: &[Vec<u64>], node: NodeId, position| {
+        let stored = || values[node.index()][demands[node.index()].rank(position)];
+        oracle.leaf(node, position).unwrap_or_else(stored)
+    };
+    for node in oracle.nodes().filter(|&node| !oracle.is_leaf(node)) {
+        let demand = &demands[node.index()];
+        let mut elements = Vec::new();
+        reserve(&mut elements, demand.len())?;
+        // Nodes and positions both ascend, so the first fault met is the least.
+        for position in demand.positions() {
+            let element = oracle.element(node, position, |from, at| read(&values, from, at));
+            elements.push(element.map_err(|fault| graph.fault_error(fault, shapes.of(node)))?);
+        }
+        values[node.index()] = elements;
+        for operand in graph[node].kind.operands() {
+            if last_reader[operand.index()] == Some(node) {
+                values[operand.index()] = Vec::new();
+            }
+        }
+    }
+    let result = |&node: &NodeId| {
+        let elements = (0..).map(|position| read(&values, node, position));
+        Array::from_bits(graph[node].dtype, shapes.of(node), elements)
+    };
+    graph.results.iter().map(result).collect()
+}
+
+/// A graph bound to its inputs. A position counts a node's elements in C order.
+#[derive(Clone, Copy)]
+pub(crate) struct Oracle<'a> {
+    pub graph: &'a Graph,
+    pub shapes: &'a Shapes,
+    pub inputs: &'a [Value<'a>],
+    pub scalars: &'a Scalars,
+}
+
+impl Oracle<'_> {
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (0..self.graph.nodes.len() as u32).map(NodeId)
+    }
+
+    /// How many elements a node has.
+    pub fn size(&self, node: NodeId) -> usize {
+        product(self.shapes.of(node))
+    }
+
+    pub fn is_leaf(&self, node: NodeId) -> bool {
+        self.graph[node].kind.operands().is_empty()
+    }
+
+    /// An element of a node that reads no other.
+    pub fn leaf(&self, node: NodeId, position: usize) -> Option<u64> {
+        match self.graph[node].kind {
+            NodeKind::Input(input) => Some(self.inputs[input].as_array()?.bits_at(position)),
+            NodeKind::Constant(bits) => Some(bits),
+            NodeKind::Scalars { first, .. } => Some(self.scalars.values[first + position]),
+            NodeKind::Count(..) => Some(self.shapes.count(node).to_bits()),
+            _ => None,
+        }
+    }
+
+    /// One element of a node, from the elements of its operands that `read` gives.
+    pub fn element(
+        &self,
+        node: NodeId,
+        position: usize,
+        read: impl Fn(NodeId, usize) -> u64,
+    ) -> Result<u64, Fault> {
+        let (kind, dtype) = (&self.graph[node].kind, self.graph[node].dtype);
+        let Some(&first) = kind.operands().first() else {
+            return Ok(self.leaf(node, position).expect("a node with no operands is a leaf"));
+        };
+        let from: DType = self.graph[first].dtype;
+        let elements = |operand| self.sources(node, position, operand);
+        if let NodeKind::Reduce(reduction, ..) = *kind {
+            let elements = elements(first).map(|at| read(first, at));
+            return Ok(reduce::reduce(reduction, from, dtype, elements));
+        }
+        let operands: SmallVec<[(DType, u64); 3]> = (kind.operands().iter())
+            .flat_map(|&operand| elements(operand).map(move |at| (operand, at)))
+            .map(|(operand, at)| (self.graph[operand].dtype, read(operand, at)))
+            .collect();
+        let (_, bits) = operands[operands.len() - 1];
+        let result = match *kind {
+            NodeKind::Apply(op, _) => ops::apply(op, &operands),
+            NodeKind::Cast(_, overflow) => number::cast(bits, from, dtype, overflow),
+            _ => Some(bits),
+        };
+        result.ok_or(Fault { node, position, bits })
+    }
+
+    /// The positions in `operand` that one element of `node` reads: a single one, or for a
+    /// reduction all those along its axes, in C order.
+    pub fn sources(
+        &self,
+        node: NodeId,
+        position: usize,
+        operand: NodeId,
+    ) -> impl ExactSizeIterator<Item = usize> {
+        let (shape, operand_shape) = (self.shapes.of(node), self.shapes.of(operand));
+        // The box of the operand that is read: its first corner, and its length on each axis.
+        let (mut corner, mut lengths) = (Shape::new(), Shape::new());
+        match self.graph[node].kind {
+            NodeKind::View(..) => {
+                let index = unravel(position, shape);
+                corner.extend(self.shapes.view(node).iter().map(|map| match map.step {
+                    0 => map.start,
+                    step => (map.start as isize + step * index[map.axis] as isize) as usize,
+                }));
+            }
+            NodeKind::Reduce(..) => {
+                let reduced = self.shapes.reduced(node);
+                let length = |(axis, &extent)| if reduced.contains(axis) { extent } else { 1 };
+                corner = unravel(position, shape);
+                lengths.extend(operand_shape.iter().enumerate().map(length));
+            }
+            _ => {
+                let index = unravel(position, shape);
+                let aligned = index[shape.len() - operand_shape.len()..].iter().zip(operand_shape);
+                corner.extend(aligned.map(|(&at, &extent)| if extent == 1 { 0 } else { at }));
+            }
+        }
+        (0..product(&lengths)).map(move |nth| {
+            ravel(&corner, operand_shape) + ravel(&unravel(nth, &lengths), operand_shape)
+        })
+    }
+}
+
+/// The index of the element at `position`.
+pub(crate) fn unravel(mut position: usize, shape: &[usize]) -> Shape {
+    let mut index = Shape::from_slice(shape);
+    for (at, extent) in index.iter_mut().zip(shape).rev() {
+        (*at, position) = (position % extent, position / extent);
+    }
+    index
+}
+
+/// The position of the element at `index`.
+fn ravel(index: &[usize], shape: &[usize]) -> usize {
+    index.iter().zip(shape).fold(0, |position, (at, extent)| position * extent + at)
+}
+
+/// Only the other axes of an empty shape can overflow, and then the product is still zero.
+fn product(shape: &[usize]) -> usize {
+    shape.iter().fold(1, |count, &extent| count.saturating_mul(extent))
+}
+
+fn reserve<T>(elements: &mut Vec<T>, more: usize) -> Result<()> {
+    elements.try_reserve(more).map_err(|_| {
+        let message = format!("the interpreter cannot allocate room for {more} elements");
+        Error::new(ErrorKind::Memory, message)
+    })
 }
