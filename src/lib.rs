@@ -10,6 +10,7 @@ mod ir;
 mod lanes;
 mod options;
 mod runtime;
+mod syntax;
 mod value;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Layout, pool_limit, set_pool_limit};
