@@ -12,6 +12,7 @@ mod options;
 mod runtime;
 mod syntax;
 mod value;
+pub mod verify;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Layout, pool_limit, set_pool_limit};
 pub use dtype::{DType, Element, Kind};

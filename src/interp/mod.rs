@@ -132,7 +132,7 @@ impl Oracle<'_> {
     /// The positions in `operand` that one element of `node` reads: a single one, or for a
     /// reduction all those along its axes, in C order.
     pub fn sources(
-        &self,
+        self,
         node: NodeId,
         position: usize,
         operand: NodeId,

@@ -1,0 +1,21 @@
+//! Compiled code against the interpreter, on given inputs or on random programs.
+//!
+//! ```
+//! use numfuse::{DType, Expression, verify};
+//!
+//! let expression = Expression::new("exp(a) // 3")?;
+//! let a = verify::random_array(DType::Float32, &[1000], 1)?;
+//! let summary = verify::check(&expression, &[(&a).into()])?;
+//! assert!(summary.elements >= 2000);
+//! # Ok::<(), numfuse::Error>(())
+//! ```
+
+mod case;
+mod check;
+mod probe;
+mod tolerance;
+mod values;
+
+pub use case::{Failure, check_random};
+pub use check::{Summary, check};
+pub use values::{ordinary_array, random_array};
