@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
+use super::bounds::{self, Bounds};
 use super::program::{Access, Instruction, Primitive, Program, Type, ValueId, Variance};
 use super::specialize::{Path, Target};
 use super::{simplify, stand_in};
@@ -11,6 +12,7 @@ use super::{simplify, stand_in};
 pub(super) struct Builder {
     program: RefCell<Program>,
     known: RefCell<FxHashMap<Instruction, ValueId>>,
+    bounds: RefCell<Vec<Bounds>>,
     /// What the program is being specialized for. Without it, every primitive is kept.
     goal: Option<(Target, Path)>,
 }
@@ -18,7 +20,7 @@ pub(super) struct Builder {
 impl Builder {
     pub fn new(streams: Vec<Access>, goal: Option<(Target, Path)>) -> Builder {
         let program = RefCell::new(Program { streams, ..Program::default() });
-        Builder { program, known: RefCell::default(), goal }
+        Builder { program, known: RefCell::default(), bounds: RefCell::default(), goal }
     }
 
     pub fn finish(self) -> Program {
@@ -30,7 +32,7 @@ impl Builder {
         if let Some(simpler) = simplify::rewrite(self, primitive, ty, operands) {
             return simpler;
         }
-        if let Some((target, path)) = self.goal {
+        if let Some((_, path)) = self.goal {
             if primitive == Primitive::SelectRarely {
                 return match path {
                     Path::Common => self.stop_if(operands[0], operands[2]),
@@ -38,7 +40,7 @@ impl Builder {
                 };
             }
             let from = operands.first().map_or(ty, |&operand| self.type_of(operand));
-            if !target(primitive, from, ty)
+            if !self.supports(primitive, from, ty)
                 && let Some(stand_in) = stand_in::expand(self, primitive, ty, operands)
             {
                 return stand_in;
@@ -47,10 +49,17 @@ impl Builder {
         let variance = self.variance(primitive, operands);
         let instruction = Instruction { primitive, ty, operands: operands.into(), variance };
         *self.known.borrow_mut().entry(instruction).or_insert_with_key(|instruction| {
+            let bounds = bounds::infer(self, primitive, ty, operands);
+            self.bounds.borrow_mut().push(bounds);
             let instructions = &mut self.program.borrow_mut().instructions;
             instructions.push(instruction.clone());
             ValueId(instructions.len() as u32 - 1)
         })
+    }
+
+    /// Whether the goal has `primitive` itself, from operands of one type to a result of another.
+    pub fn supports(&self, primitive: Primitive, from: Type, to: Type) -> bool {
+        self.goal.is_none_or(|(target, _)| target(primitive, from, to))
     }
 
     /// The `common` value, in a program that gives up on any lanes that `rare` is set in.
@@ -93,6 +102,10 @@ impl Builder {
 
     pub fn type_of(&self, value: ValueId) -> Type {
         self.program.borrow()[value].ty
+    }
+
+    pub fn bounds(&self, value: ValueId) -> Bounds {
+        self.bounds.borrow()[value.index()]
     }
 
     pub fn constant_bits(&self, value: ValueId) -> Option<u64> {

@@ -4,6 +4,7 @@
 //! [`Int`] and [`Mask`]. A code generator only has to choose an instruction for each
 //! [`Primitive`], and where it has none, a stand-in made of other primitives takes its place.
 
+mod bounds;
 mod builder;
 mod exact;
 mod handle;
@@ -13,6 +14,7 @@ mod simplify;
 mod specialize;
 mod stand_in;
 
+use bounds::Bounds;
 use builder::Builder;
 use handle::{Float, Handle, Int, Lane, Mask, Value};
 pub(crate) use math::bound as math_bound;

@@ -31,7 +31,7 @@ impl<'b> std::ops::Neg for Float<'b> {
     type Output = Float<'b>;
 
     fn neg(self) -> Float<'b> {
-        self.as_constant().map_or_else(|| self ^ -0.0, |number| self.splat(-number))
+        self ^ -0.0
     }
 }
 
@@ -57,7 +57,7 @@ impl<'b> Float<'b> {
     }
 
     pub fn as_constant(self) -> Option<f64> {
-        let bits = self.0.builder.constant_bits(self.0.id)?;
+        let bits = self.0.constant_bits()?;
         Some(self.pick(f32::from_bits(bits as u32).into(), f64::from_bits(bits)))
     }
 
@@ -143,6 +143,11 @@ impl<'b> Float<'b> {
 
     pub fn is_nan(self) -> Mask<'b> {
         self.ne(self)
+    }
+
+    /// The bits of the nearest `float16` to these `f32` lanes.
+    pub fn to_half(self) -> Int<'b> {
+        Int::new(self.0.emit(Primitive::ToHalf, Type::Int(16), &[]), Sign::Signed)
     }
 
     /// The same bits, as a signed integer.

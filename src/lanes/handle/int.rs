@@ -1,7 +1,7 @@
 //! Handles on integer lanes.
 
 use super::{Float, Handle, Mask, Operand, Value, operators};
-use crate::lanes::{Primitive, Shift, Sign, Type};
+use crate::lanes::{Bounds, Primitive, Shift, Sign, Type};
 
 /// Lanes of signed or unsigned integers. Arithmetic wraps.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ impl<'b> std::ops::Not for Int<'b> {
     type Output = Int<'b>;
 
     fn not(self) -> Int<'b> {
-        self ^ -1
+        self.rewrap(self.value.complement())
     }
 }
 
@@ -82,13 +82,13 @@ impl<'b> Int<'b> {
         number.like(self)
     }
 
+    /// What this integer can be, whatever the inputs hold.
+    pub fn bounds(self) -> Bounds {
+        self.value.bounds(self.sign)
+    }
+
     pub fn as_constant(self) -> Option<i128> {
-        let bits = self.value.builder.constant_bits(self.value.id)?;
-        let spare = 64 - self.width();
-        Some(match self.sign {
-            Sign::Signed => ((bits << spare) as i64 >> spare).into(),
-            Sign::Unsigned => bits.into(),
-        })
+        self.bounds().single()
     }
 
     pub fn unary(self, primitive: Primitive) -> Int<'b> {
@@ -107,6 +107,32 @@ impl<'b> Int<'b> {
         self.binary(Primitive::Max(self.sign), other)
     }
 
+    /// The nearest integer within `limits`, which may be wider than this type.
+    pub fn clamp(self, limits: Bounds) -> Int<'b> {
+        let own = Bounds::of(self.width(), self.sign);
+        self.max(limits.low.max(own.low) as i64).min(limits.high.min(own.high) as i64)
+    }
+
+    /// The absolute value, which always fits because it is unsigned.
+    pub fn magnitude(self) -> Int<'b> {
+        if self.sign == Sign::Signed { self.unary(Primitive::Abs).unsigned() } else { self }
+    }
+
+    /// All ones where this is negative, and zero elsewhere.
+    pub fn sign_mask(self) -> Int<'b> {
+        self.rewrap(self.lt(0).to_int(self.width()).value)
+    }
+
+    /// Negated where `mask` is all ones, and unchanged where it is zero.
+    pub fn negate_where(self, mask: Int<'b>) -> Int<'b> {
+        (self ^ mask) - mask
+    }
+
+    /// The upper half of the product, with both read as unsigned.
+    pub fn multiply_high(self, other: impl Operand<Self>) -> Int<'b> {
+        self.binary(Primitive::MultiplyHigh, other).unsigned()
+    }
+
     pub fn eq(self, other: impl Operand<Self>) -> Mask<'b> {
         self.value.compare(Primitive::Equal, other.like(self).value)
     }
@@ -117,6 +143,17 @@ impl<'b> Int<'b> {
 
     pub fn gt(self, other: impl Operand<Self>) -> Mask<'b> {
         other.like(self).value.compare(Primitive::Less(self.sign), self.value)
+    }
+
+    pub fn le(self, other: impl Operand<Self>) -> Mask<'b> {
+        let other = self.rewrap(other.like(self).value);
+        let all = Bounds::of(self.width(), self.sign);
+        // Moving a constant by one saves the complement.
+        match (self.as_constant(), other.as_constant()) {
+            (Some(least), _) if least > all.low => (self - 1).lt(other),
+            (_, Some(most)) if most < all.high => self.lt(other + 1),
+            _ => !self.gt(other),
+        }
     }
 
     /// Extended by its sign, or cut to its low bits.
@@ -131,9 +168,19 @@ impl<'b> Int<'b> {
         self.rewrap(value)
     }
 
+    /// The nearest integer of half the width and this sign, from 32 or 16 signed bits.
+    pub fn saturate(self, sign: Sign) -> Int<'b> {
+        Int::new(self.value.emit(Primitive::Saturate(sign), Type::Int(self.width() / 2), &[]), sign)
+    }
+
     /// The float with the same bits.
     pub fn bits_as_float(self) -> Float<'b> {
         Float(self.value.emit(Primitive::Bitcast, Type::Float(self.width()), &[]))
+    }
+
+    /// The `float16` with these 16 bits, as an `f32`.
+    pub fn bits_as_half(self) -> Float<'b> {
+        Float(self.value.emit(Primitive::FromHalf, Type::Float(32), &[]))
     }
 
     /// The nearest float to this integer read as signed: from 32 bits, or from 64 to 64.

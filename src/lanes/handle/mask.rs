@@ -29,7 +29,7 @@ impl<'b> std::ops::Not for Mask<'b> {
     type Output = Mask<'b>;
 
     fn not(self) -> Mask<'b> {
-        self ^ true
+        Mask(self.0.complement())
     }
 }
 
@@ -58,9 +58,21 @@ impl<'b> Mask<'b> {
         Int::new(self.resize(width).0.emit(Primitive::Bitcast, Type::Int(width), &[]), Sign::Signed)
     }
 
+    /// 1 where set and 0 elsewhere, in `width` bits.
+    pub fn to_bit(self, width: u8) -> Int<'b> {
+        match self.0.complement_of() {
+            Some(clear) => Mask(clear).to_int(width) + 1,
+            None => -self.to_int(width),
+        }
+    }
+
     /// `set` where the mask is set, and `clear` elsewhere. On masks, both have one width.
     pub fn select<H: Handle<'b>>(self, set: impl Operand<H>, clear: H) -> H {
-        self.choose(Primitive::Select, set.like(clear), clear)
+        // Widening would hide a complement that swapping the arms makes free.
+        match self.0.complement_of() {
+            Some(opposite) => Mask(opposite).choose(Primitive::Select, clear, set.like(clear)),
+            None => self.choose(Primitive::Select, set.like(clear), clear),
+        }
     }
 
     /// As [`Mask::select`], where the mask is seldom set. The loop computes only `common`, and

@@ -11,7 +11,7 @@ pub(super) use float::Float;
 pub(super) use int::Int;
 pub(super) use mask::Mask;
 
-use super::{Builder, Primitive, Type, ValueId, Variance};
+use super::{Bounds, Builder, Primitive, Sign, Type, ValueId, Variance};
 
 /// A value of the program that `builder` is building.
 #[derive(Clone, Copy)]
@@ -46,6 +46,42 @@ impl<'b> Value<'b> {
     /// A constant of the same program.
     pub fn constant(self, ty: Type, bits: u64) -> Value<'b> {
         Value { id: self.builder.constant(ty, bits), ..self }
+    }
+
+    pub fn constant_bits(self) -> Option<u64> {
+        self.builder.constant_bits(self.id)
+    }
+
+    /// What these bits can be, read as an integer with this sign.
+    pub fn bounds(self, sign: Sign) -> Bounds {
+        self.builder.bounds(self.id).wrap(self.ty().bits(), sign)
+    }
+
+    /// The primitive that computes this value.
+    pub fn primitive(self) -> Primitive {
+        self.builder.instruction(self.id).primitive
+    }
+
+    /// An operand of [`Value::primitive`].
+    pub fn operand(self, place: usize) -> Value<'b> {
+        Value { id: self.builder.instruction(self.id).operands[place], ..self }
+    }
+
+    /// The two operands, if this value is `primitive` of a value and a constant.
+    pub fn with_constant(self, primitive: Primitive) -> Option<(Value<'b>, u64)> {
+        let bits = (self.primitive() == primitive).then(|| self.operand(1).constant_bits())??;
+        Some((self.operand(0), bits))
+    }
+
+    /// Every bit flipped.
+    pub fn complement(self) -> Value<'b> {
+        self.apply(Primitive::Xor, &[self.constant(self.ty(), u64::MAX)])
+    }
+
+    /// The value that this one is the complement of.
+    pub fn complement_of(self) -> Option<Value<'b>> {
+        let (inner, bits) = self.with_constant(Primitive::Xor)?;
+        (bits == self.ty().ones()).then_some(inner)
     }
 }
 
@@ -103,6 +139,26 @@ impl<'b> Handle<'b> for Lane<'b> {
             Lane::Int(int) => Lane::Int(int.rewrap(value)),
             Lane::Float(float) => Lane::Float(float.rewrap(value)),
         }
+    }
+}
+
+impl<'b> Lane<'b> {
+    /// The handle of a `bool`.
+    pub fn mask(self) -> Mask<'b> {
+        let Lane::Bool(mask) = self else { unreachable!("the graph types this as bool") };
+        mask
+    }
+
+    /// The handle of an integer.
+    pub fn int(self) -> Int<'b> {
+        let Lane::Int(int) = self else { unreachable!("the graph types this as an integer") };
+        int
+    }
+
+    /// The handle of a float.
+    pub fn float(self) -> Float<'b> {
+        let Lane::Float(float) = self else { unreachable!("the graph types this as a float") };
+        float
     }
 }
 
