@@ -12,10 +12,15 @@
 
 mod case;
 mod check;
+mod generate;
 mod probe;
+mod program;
+mod sample;
+mod shrink;
 mod tolerance;
 mod values;
 
-pub use case::{Failure, check_random};
+pub use case::{Case, Failure, check_random, compiled_backends};
 pub use check::{Summary, check};
+pub use sample::Sample;
 pub use values::{ordinary_array, random_array};

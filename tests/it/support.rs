@@ -24,13 +24,7 @@ pub fn interpreter() -> Options {
 
 /// Each compiled backend, at each instruction set level that the host has.
 pub fn compiled_backends() -> Vec<Options> {
-    let Some(host) = numfuse::features().unwrap().isa else {
-        return vec![options(Backend::Auto, None)];
-    };
-    let levels = Isa::ALL.iter().copied().filter(|&isa| isa <= host);
-    let cranelift = levels.clone().map(|isa| options(Backend::Cranelift, Some(isa)));
-    let wide = levels.filter(|&isa| isa >= Isa::Avx2).map(|isa| options(Backend::Auto, Some(isa)));
-    cranelift.chain(wide).collect()
+    numfuse::verify::compiled_backends().unwrap()
 }
 
 /// The interpreter, and then [`compiled_backends`].
