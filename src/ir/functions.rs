@@ -105,7 +105,7 @@ impl Function {
     }
 
     /// How many arguments a call may give without keywords.
-    pub(super) fn positional(&self) -> usize {
+    pub fn positional(&self) -> usize {
         self.parameters.split(", ").take_while(|&parameter| parameter != "*").count()
     }
 

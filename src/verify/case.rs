@@ -87,7 +87,8 @@ impl Case {
             let other = Options { backend, isa, threads: Some(threads), ..options.clone() };
             if let Some(detail) = difference(&self.with(&other, Expression::eval_all), &expected) {
                 // One of the two is probably wrong, and then a check can name the node.
-                let wrong = self.with(&other, check).err().filter(|it| it.kind() == ErrorKind::Internal);
+                let wrong =
+                    self.with(&other, check).err().filter(|it| it.kind() == ErrorKind::Internal);
                 let detail = wrong.map_or(detail, |error| error.to_string());
                 let (isa, flags) = settings(&other);
                 let message = format!("the outcome changes under `{isa}numfuse{flags}`: {detail}");
@@ -117,7 +118,8 @@ impl Case {
     /// Forgets the inputs that the results do not reach.
     pub(super) fn prune(&mut self) {
         let (terms, uses) = (&self.program.terms, self.program.uses());
-        let used = |name: &String| terms.iter().zip(&uses).any(|(it, &n)| n > 0 && it.form == *name);
+        let used =
+            |name: &String| terms.iter().zip(&uses).any(|(it, &n)| n > 0 && it.form == *name);
         self.arrays.retain(|name, _| used(name));
         self.scalars.retain(|name, _| used(name));
     }
@@ -128,7 +130,11 @@ fn difference(actual: &Result<Vec<Array>>, expected: &Result<Vec<Array>>) -> Opt
     let pairs = match (actual, expected) {
         (Ok(actual), Ok(expected)) => actual.iter().zip(expected),
         (Err(actual), Err(expected)) if same_error(actual, expected) => return None,
-        _ => return Some(different_errors(actual.as_ref().err(), expected.as_ref().err()).to_string()),
+        _ => {
+            return Some(
+                different_errors(actual.as_ref().err(), expected.as_ref().err()).to_string(),
+            );
+        }
     };
     pairs.enumerate().find_map(|(result, (actual, expected))| {
         let (actual, expected, dtype) = (actual.view(), expected.view(), expected.dtype());
@@ -143,7 +149,8 @@ fn difference(actual: &Result<Vec<Array>>, expected: &Result<Vec<Array>>) -> Opt
 /// The environment and the flags that give these options on the command line.
 fn settings(options: &Options) -> (String, String) {
     let isa = options.isa.map(|isa| format!("NUMFUSE_ISA={isa} ")).unwrap_or_default();
-    let backend = (options.backend != Backend::Auto).then(|| format!(" --backend {}", options.backend));
+    let backend =
+        (options.backend != Backend::Auto).then(|| format!(" --backend {}", options.backend));
     let threads = options.threads.map(|threads| format!(" --threads {threads}"));
     (isa, backend.into_iter().chain(threads).collect())
 }

@@ -154,7 +154,6 @@ pub(super) fn same_error(first: &Error, second: &Error) -> bool {
 pub(super) fn different_errors(actual: Option<&Error>, expected: Option<&Error>) -> Error {
     let describe = |error: Option<&Error>| error.map_or("no error".to_owned(), Error::to_string);
     let (actual, expected) = (describe(actual), describe(expected));
-    let message =
-        format!("the errors differ\ngot: {actual}\nexpected: {expected}");
+    let message = format!("the errors differ\ngot: {actual}\nexpected: {expected}");
     Error::new(ErrorKind::Internal, message)
 }

@@ -37,7 +37,8 @@ impl Sample {
         for axis in fastest_first {
             // A field of a packed record has a stride that is no multiple of its size.
             let padding = pick(rng, &[0, 0, 0, 0, 0, 0, 1, dtype.size() as isize]);
-            strides[axis] = (covered + padding) * pick(rng, &[1, 1, 1, 1, 1, -1, -1, 2, 2, 3, 4, -2]);
+            strides[axis] =
+                (covered + padding) * pick(rng, &[1, 1, 1, 1, 1, -1, -1, 2, 2, 3, 4, -2]);
             covered = strides[axis].abs() * shape[axis].max(1) as isize;
         }
         let layout = Layout::strided(dtype, shape, &strides).with_swapped_bytes(rng.u8(..4) == 0);

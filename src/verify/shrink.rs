@@ -26,7 +26,8 @@ impl Case {
                 let mut case = best.0.clone();
                 step(&mut case);
                 case.prune();
-                work += WORK_PER_TRY + case.arrays.values().map(|it| it.layout().len()).sum::<usize>();
+                work +=
+                    WORK_PER_TRY + case.arrays.values().map(|it| it.layout().len()).sum::<usize>();
                 if work > MOST_WORK {
                     break;
                 }
@@ -41,7 +42,8 @@ impl Case {
 
     fn program_steps(&self) -> Vec<Step> {
         let (program, uses) = (&self.program, self.program.uses());
-        let inner = (0..uses.len()).filter(|&it| uses[it] > 0 && !program.terms[it].operands.is_empty());
+        let inner =
+            (0..uses.len()).filter(|&it| uses[it] > 0 && !program.terms[it].operands.is_empty());
         let mut steps: Vec<Step> = Vec::new();
         for term in inner.clone().filter(|&term| program.results != [term]) {
             steps.push(Box::new(move |case| case.program.results = vec![term]));
@@ -86,7 +88,9 @@ impl Case {
             for range in [0..half, half..extent, 0..extent - eighth, eighth..extent] {
                 steps.push(Box::new(move |case| {
                     for array in case.arrays.values_mut() {
-                        while let Some(axis) = array.layout().shape().iter().position(|&it| it == extent) {
+                        while let Some(axis) =
+                            array.layout().shape().iter().position(|&it| it == extent)
+                        {
                             array.slice(axis, range.clone());
                         }
                     }
@@ -96,7 +100,9 @@ impl Case {
         for (name, array) in &self.arrays {
             let mut change = |change: Box<dyn Fn(&mut Sample)>| {
                 let name = name.clone();
-                steps.push(Box::new(move |case| case.arrays.get_mut(&name).into_iter().for_each(&change)));
+                steps.push(Box::new(move |case| {
+                    case.arrays.get_mut(&name).into_iter().for_each(&change)
+                }));
             };
             let view = array.view();
             if !array.is_plain() {
