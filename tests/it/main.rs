@@ -1,3 +1,8 @@
 //! The integration tests, in one binary.
 
+mod corpus;
+mod indexing;
+mod layouts;
+mod random;
+mod reductions;
 mod support;

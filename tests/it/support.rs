@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use memmap2::MmapMut;
 use numfuse::{
-    Array, ArrayView, Backend, DType, Element, Expression, Isa, Kind, Options, Report, Result,
-    Value, bf16, f16,
+    Array, ArrayView, Backend, DType, Element, ErrorKind, Expression, Isa, Kind, Options, Report,
+    Result, Value, bf16, f16,
 };
 
 /// Whether long loops should be cut short, since aarch64 is usually tested under emulation.
@@ -15,6 +15,11 @@ pub const EMULATED: bool = cfg!(target_arch = "aarch64");
 pub fn options(backend: Backend, isa: Option<Isa>) -> Options {
     let mut options = Options::default();
     (options.backend, options.isa) = (backend, isa);
+    options
+}
+
+pub fn on_threads(mut options: Options, threads: usize) -> Options {
+    options.threads = Some(threads);
     options
 }
 
@@ -89,6 +94,34 @@ pub fn assert_same(actual: &ArrayView<'_>, expected: &ArrayView<'_>, context: &s
             to_f64(got, dtype),
             to_f64(want, dtype),
         );
+    }
+}
+
+/// Asserts that `text` gives the constant `expected` on every backend.
+#[track_caller]
+pub fn assert_evaluates(text: &str, inputs: &[Value<'_>], expected: &str) {
+    let expected = eval(expected, &[], &interpreter());
+    for options in all_backends() {
+        let context = format!("`{text}` on {}", label(&options));
+        assert_same(&eval(text, inputs, &options).view(), &expected.view(), &context);
+    }
+}
+
+/// Asserts that every backend refuses `text` with an error that `says` something, and that
+/// points at the `culprit` or at a part of the text around it.
+#[track_caller]
+pub fn assert_refused(
+    text: &str,
+    inputs: &[Value<'_>],
+    kind: ErrorKind,
+    culprit: &str,
+    says: &str,
+) {
+    for options in all_backends() {
+        let Err(error) = run(text, inputs, &options) else { panic!("`{text}` was accepted") };
+        let marked = &text[error.span().unwrap_or_default()];
+        let clear = marked.contains(culprit) && marked != text && error.message().contains(says);
+        assert!(error.kind() == kind && clear, "`{text}` on {}: {error:?}", label(&options));
     }
 }
 

@@ -1,0 +1,254 @@
+//! Reductions: their accuracy, their special cases, and bits that no schedule changes.
+
+use numfuse::{Array, ArrayView, DType, Expression, Layout, Options, Value, verify};
+
+use crate::support::{
+    EMULATED, all_backends, assert_evaluates, assert_refused, assert_same, compiled_backends, eval,
+    label, on_threads, run, shaped,
+};
+
+#[test]
+fn a_million_tenths_sum_along_any_axis() {
+    const MILLION: usize = 1_000_000;
+    let tenths = vec![0.1f32; 4 * MILLION];
+    let cases: [(&[usize], &str); 6] = [
+        (&[MILLION], "None"),
+        (&[2, MILLION], "1"),
+        (&[MILLION, 3], "0"),
+        (&[2, MILLION, 2], "1"),
+        (&[1000, 3, 1000], "(0, 2)"),
+        (&[250_000, 2, 4], "(0, 2)"),
+    ];
+    for options in compiled_backends() {
+        for (shape, axis) in cases {
+            let input = shaped(&tenths[..shape.iter().product()], shape);
+            let (sums, report) = run(&format!("sum(a, axis={axis})"), &[input], &options).unwrap();
+            for sum in sums[0].to_vec::<f32>().unwrap() {
+                let ulp = sum.to_bits().abs_diff(100_000f32.to_bits());
+                assert!(ulp <= 2, "{shape:?} on {}: {sum}", label(&options));
+            }
+            let on_vectors = report.wide + report.cranelift;
+            assert!(on_vectors > 9 * report.single, "{shape:?} on {}: {report:?}", label(&options));
+        }
+    }
+}
+
+/// Equal terms round the same way again and again, so a running sum is off by thousands of ULP.
+#[test]
+fn float64_sums_are_as_accurate_as_pairwise_along_any_axis() {
+    const COUNT: usize = 1 << 18;
+    let tenths = vec![0.1f64; 20 * COUNT];
+    let cases: [(&[usize], &str); 6] = [
+        (&[COUNT], "0"),
+        (&[3, COUNT], "1"),
+        (&[COUNT, 2], "0"),
+        (&[COUNT, 20], "0"),
+        (&[2, COUNT, 5], "1"),
+        (&[COUNT / 4, 3, 4], "(0, 2)"),
+    ];
+    for options in compiled_backends() {
+        for (shape, axis) in cases {
+            let input = shaped(&tenths[..shape.iter().product()], shape);
+            let sums = eval(&format!("sum(a, axis={axis})"), &[input], &options);
+            for sum in sums.to_vec::<f64>().unwrap() {
+                // Pairwise summation over blocks of 128 is 16 ULP off here.
+                let ulp = sum.to_bits().abs_diff((0.1 * COUNT as f64).to_bits());
+                assert!(ulp <= 16, "{shape:?} on {}: {ulp} ULP", label(&options));
+            }
+        }
+    }
+}
+
+#[test]
+fn variance_survives_a_large_mean() {
+    // Each row and each column holds -1.5, -0.5, 0.5 and 1.5 equally often.
+    let x: Vec<f64> = (0..200 * 200).map(|at| 1e9 + f64::from((at + at / 200) % 4) - 1.5).collect();
+    for options in all_backends() {
+        for text in ["var(x)", "var(x, axis=0)", "var(x, axis=1)", "var(x, 0, ddof=1) * 199 / 200"]
+        {
+            for variance in
+                eval(text, &[shaped(&x, &[200, 200])], &options).to_vec::<f64>().unwrap()
+            {
+                assert!(
+                    (variance - 1.25).abs() < 1e-15,
+                    "{text} on {}: {variance}",
+                    label(&options)
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_product_does_not_overflow_or_underflow_early() {
+    let factors = [[2f64.powi(900); 3000], [2f64.powi(-900); 3000]].concat();
+    let narrow = [[2f32.powi(-120); 3000], [2f32.powi(120); 3000]].concat();
+    for a in [Value::from(&factors), Value::from(&narrow)] {
+        for options in all_backends() {
+            for text in ["prod(a)", "prod(a[::-1])", "prod(a[:, None] * int8([1, -1, 1]), axis=0)"]
+            {
+                let product = eval(&format!("float64({text})"), std::slice::from_ref(&a), &options);
+                assert!(product.to_vec::<f64>().unwrap().iter().all(|&it| it == 1.0), "{text}");
+            }
+        }
+    }
+    for (text, expected) in [
+        ("prod([5e-324, 5e-324, 2.0**1023, 2.0**1023, 2.0**102])", "float64(1)"),
+        ("prod([1e300, 1e300, 0.0])", "float64(0)"),
+        ("prod([1e-300, 1e-300, -inf])", "float64(-inf)"),
+        ("prod([1e300, -1e300])", "float64(-inf)"),
+        ("prod([1e-300, -1e-300])", "float64(-0.0)"),
+        ("prod([0.0, inf])", "float64(nan)"),
+        ("prod(float16([60000, 1024, 1/1024]))", "float16(60000)"),
+    ] {
+        assert_evaluates(text, &[], expected);
+    }
+}
+
+#[test]
+fn empty_arrays_follow_numpy() {
+    let empty = [shaped::<f32>(&[], &[0, 3])];
+    for (text, expected) in [
+        ("sum(a, axis=0)", "float32([0, 0, 0])"),
+        ("prod(a)", "float32(1)"),
+        ("mean(a, axis=0, keepdims=True)", "float32([[nan, nan, nan]])"),
+        ("var(a)", "float32(nan)"),
+        ("nansum(a)", "float32(0)"),
+        ("nanmean(a)", "float32(nan)"),
+        ("any(a)", "bool(False)"),
+        ("all(a, axis=0)", "[True, True, True]"),
+        ("count_nonzero(a)", "int64(0)"),
+        ("min(a, axis=1)", "float32([0])[:0]"),
+        ("argmax(a, axis=1)", "int64([0])[:0]"),
+    ] {
+        assert_evaluates(text, &empty, expected);
+    }
+    for call in ["min(a)", "max(a, axis=0)", "nanmin(a)", "argmax(a, axis=0)", "max(a > 0)"] {
+        assert_refused(&format!("1 + {call}"), &empty, numfuse::ErrorKind::Value, call, "(0, 3)");
+    }
+}
+
+#[test]
+fn nan_zeros_and_ties_follow_numpy() {
+    for (text, expected) in [
+        ("min([1, nan, -inf])", "float64(nan)"),
+        ("nanmax(bfloat16([nan, -3, nan]))", "bfloat16(-3)"),
+        ("nanmin([nan, nan])", "float64(nan)"),
+        ("nansum(float16([nan, 2, 3]))", "float16(5)"),
+        ("nanmean([[nan, 2], [nan, 4]], axis=0)", "[nan, 3]"),
+        ("min([0.0, -0.0, 0.0])", "float64(-0.0)"),
+        ("max([-0.0, 0.0, -0.0])", "float64(0.0)"),
+        ("sum([-0.0, -0.0])", "float64(0.0)"),
+        ("sum([inf, 1, -inf])", "float64(nan)"),
+        ("sum([inf, 1, inf])", "float64(inf)"),
+        ("argmin([0.0, -0.0])", "int64(0)"),
+        ("argmax([-0.0, 0.0])", "int64(0)"),
+        ("argmin([-inf, nan, nan])", "int64(1)"),
+        ("argmax([-inf, -inf])", "int64(0)"),
+        ("argmax(uint64([1, 2**63, 2**63]))", "int64(1)"),
+        ("argmax([[1, 5], [5, 1]].T[::-1])", "int64(0)"),
+        ("all([nan, 1])", "bool(True)"),
+        ("sum(float16([60000, 60000, -60000]))", "float16(60000)"),
+        ("mean([2**62, 2**62, 2**62, 2**62])", "float64(2**62)"),
+    ] {
+        assert_evaluates(text, &[], expected);
+    }
+}
+
+/// Ties that fall in different lanes, blocks and threads, whichever way memory runs.
+#[test]
+fn the_first_of_distant_ties_wins() {
+    let (rows, columns) = (if EMULATED { 300 } else { 1500 }, 700);
+    for (extreme, function) in [(9.0, "argmax"), (-9.0, "argmin"), (f32::NAN, "argmin")] {
+        // The extreme fills the lower right, from row 201 and column 333.
+        let element = |row, column| if row >= 201 && column >= 333 { extreme } else { 0.0 };
+        let c: Vec<f32> =
+            (0..rows * columns).map(|at| element(at / columns, at % columns)).collect();
+        let f: Vec<f32> = (0..rows * columns).map(|at| element(at % rows, at / rows)).collect();
+        let reversed: Vec<f32> = c.iter().rev().copied().collect();
+        let fortran = Layout::column_major(DType::Float32, &[rows, columns]).unwrap();
+        let fortran = ArrayView::from_bytes(bytemuck::cast_slice(&f), 0, fortran).unwrap();
+        for (view, input) in [
+            ("a", shaped(&c, &[rows, columns])),
+            ("a", fortran.into()),
+            ("a[::-1, ::-1]", shaped(&reversed, &[rows, columns])),
+        ] {
+            let text =
+                format!("t = {view}; {function}(t), {function}(t, axis=0), {function}(t, axis=1)");
+            let firsts =
+                |length, from, at| (0..length).map(move |it| if it < from { 0 } else { at });
+            let expected: [Vec<i64>; 3] = [
+                vec![201 * 700 + 333],
+                firsts(columns, 333, 201).collect(),
+                firsts(rows, 201, 333).collect(),
+            ];
+            for options in compiled_backends().into_iter().map(|it| on_threads(it, 3)) {
+                let (results, _) = run(&text, std::slice::from_ref(&input), &options).unwrap();
+                let results: Vec<Vec<i64>> =
+                    results.iter().map(|it| it.to_vec().unwrap()).collect();
+                assert!(results == expected, "{text} of {extreme} on {}", label(&options));
+            }
+        }
+    }
+}
+
+/// Programs over inner, outer, middle, several and short axes, with shapes of a given scale.
+fn programs(scale: usize) -> Vec<(&'static str, Vec<usize>)> {
+    const SOFTMAX: &str =
+        "e = exp(x - max(x, axis=-1, keepdims=True)); e / sum(e, axis=-1, keepdims=True)";
+    const Z_SCORE: &str = "(x - mean(x, axis=0)) / std(x, axis=0)";
+    vec![
+        ("sum((x - 0.3)**2), prod(x + 0.48), argmin(x)", vec![1001 * scale]),
+        ("sum(x, axis=1), prod(x + 0.48, axis=1)", vec![scale, 1001]),
+        ("sum(x, axis=1)", vec![3, 333 * scale + 1]),
+        ("sum(x, axis=0), prod(x + 0.48, axis=0), argmax(x, axis=0)", vec![scale, 1001]),
+        ("var(x, axis=0)", vec![333 * scale + 1, 3]),
+        ("sum(x * x, axis=1)", vec![333 * scale + 1, 3]),
+        ("mean(x, axis=1)", vec![7, scale, 143]),
+        ("sum(x, axis=(0, 2))", vec![scale, 7, 143]),
+        ("sum(x[::-1, 1:].T), sum(x[:, ::2], axis=0)", vec![scale, 1001]),
+        (SOFTMAX, vec![10 * scale, 101]),
+        (SOFTMAX, vec![200 * scale, 5]),
+        (Z_SCORE, vec![10 * scale, 101]),
+    ]
+}
+
+#[test]
+fn reductions_over_every_kind_of_axis_agree_with_the_interpreter() {
+    for (text, shape) in programs(if EMULATED { 5 } else { 37 }) {
+        for dtype in [DType::Float64, DType::Float16] {
+            let x = verify::ordinary_array(dtype, &shape, 1).unwrap();
+            let verdict = verify::check(&Expression::new(text).unwrap(), &[(&x).into()]);
+            verdict.unwrap_or_else(|error| panic!("{shape:?}: {error}"));
+        }
+    }
+}
+
+#[test]
+fn neither_threads_nor_backend_change_the_bits() {
+    for (text, shape) in programs(if EMULATED { 301 } else { 1201 }) {
+        let x = verify::ordinary_array(DType::Float64, &shape, 1).unwrap();
+        let results =
+            |options: &Options| -> Vec<Array> { run(text, &[(&x).into()], options).unwrap().0 };
+        let expected = results(&on_threads(Options::default(), 1));
+        let threaded = [2, 3, 16].map(|threads| on_threads(Options::default(), threads));
+        let others = compiled_backends().into_iter().map(|options| on_threads(options, 5));
+        for options in others.chain(threaded) {
+            for (actual, expected) in results(&options).iter().zip(&expected) {
+                if actual.as_bytes() != expected.as_bytes() {
+                    let context = format!("{text} of {shape:?} on {}", label(&options));
+                    assert_same(&actual.view(), &expected.view(), &context);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_bad_axis_is_refused_with_the_shape() {
+    use numfuse::ErrorKind::{Axis, Value};
+    let a = [shaped(&[0i8; 6], &[2, 3])];
+    assert_refused("1 + sum(a, axis=2)", &a, Axis, "2", "(2, 3)");
+    assert_refused("1 + a.mean(axis=(0, -3))", &a, Axis, "-3", "(2, 3)");
+    assert_refused("1 + max(a, axis=(1, -1))", &a, Value, "-1", "(2, 3)");
+}
