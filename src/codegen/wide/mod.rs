@@ -1,14 +1,42 @@
 //! One AVX2 or AVX-512 loop for the dense part of a kernel.
+//!
+//! There is no arithmetic here, only a choice of instructions and of registers:
+//!
+//! | Stage | Files | Gives |
+//! |---|---|---|
+//! | Selection | `table`, `select`, `access`, `shuffle` | A `Machine`: instructions on numbered values |
+//! | Allocation | `pin`, `allocate` | The same instructions on registers and memory |
+//! | Encoding | `frame`, `encode` | The loops around them, as bytes |
+//!
+//! Each stage takes linear time.
 
-use std::fmt;
+mod access;
+mod allocate;
+mod encode;
+mod frame;
+mod machine;
+mod pin;
+mod select;
+mod shuffle;
+mod table;
+
+use std::fmt::{self, Write};
+
+use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 
 use super::vector_loop::VectorLoop;
 use crate::lanes::Target;
 use crate::options::Isa;
+use frame::Frame;
 
 /// Which primitives have instructions at this level.
-pub(super) fn target(_isa: Isa) -> Target {
-    |_, _, _| true
+pub(super) fn target(isa: Isa) -> Target {
+    match isa {
+        Isa::Avx512 => {
+            |primitive, from, to| table::recipe(primitive, from, to, Isa::Avx512).is_some()
+        }
+        _ => |primitive, from, to| table::recipe(primitive, from, to, Isa::Avx2).is_some(),
+    }
 }
 
 /// How a loop treats the caches.
@@ -38,15 +66,39 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
+    /// One line for each instruction, in Intel's syntax, after its offset.
     pub fn disassemble(&self) -> String {
-        String::new()
+        let mut formatter = IntelFormatter::new();
+        let options = formatter.options_mut();
+        options.set_hex_prefix("0x");
+        options.set_hex_suffix("");
+        options.set_uppercase_hex(false);
+        options.set_branch_leading_zeros(false);
+        options.set_space_after_operand_separator(true);
+        options.set_use_pseudo_ops(true);
+
+        let mut text = String::new();
+        for instruction in Decoder::new(64, &self.bytes[..self.code_length], DecoderOptions::NONE) {
+            _ = write!(text, "{:#6x}  ", instruction.ip());
+            formatter.format(&instruction, &mut text);
+            text.push('\n');
+        }
+        text
     }
 }
 
+/// Translates a loop that is laid out on the registers of `isa`: 32 bytes for AVX2, and 64 for
+/// AVX-512.
 pub(super) fn assemble(
-    _body: &VectorLoop,
-    _isa: Isa,
-    _tuning: Tuning,
+    body: &VectorLoop,
+    isa: Isa,
+    tuning: Tuning,
 ) -> Result<Assembly, Unsupported> {
-    Err(Unsupported("it has no instructions yet".into()))
+    if isa < Isa::Avx2 {
+        return Err(Unsupported(format!("{isa} has no wide registers")));
+    }
+    let frame = Frame::new(body);
+    let machine = select::select(body, &frame, isa, tuning)?;
+    let allocation = allocate::allocate(&machine, &frame);
+    frame.surround(&allocation, tuning.streaming)?.finish(&machine.pool)
 }

@@ -1,0 +1,155 @@
+//! Reads and writes the streams. No instruction touches a byte outside the lanes that matter.
+
+use iced_x86::Code::*;
+use iced_x86::Register as General;
+
+use super::encode::Argument;
+use super::frame::{Element, RAX, RDX, column_stride};
+use super::machine::Operand::{Either, Fixed, Register};
+use super::machine::{Class, Freedom, Home, Operand, Part, Value};
+use super::select::{Selector, register_size};
+use super::table::Opcode;
+use crate::codegen::vector_loop::Operation;
+use crate::lanes::{Access, Type};
+
+const CACHE_LINE: usize = 64;
+
+/// The lowest address of `lanes` adjacent elements, from `offset` columns past the current one.
+fn span(stream: usize, access: Access, offset: usize, ty: Type, lanes: usize) -> Element {
+    let elements = match access {
+        Access::Dense => offset as isize,
+        Access::Reversed => 1 - (offset + lanes) as isize,
+        Access::Fixed | Access::Row | Access::Strided => 0,
+    };
+    Element { stream, displacement: elements * ty.bytes() as isize }
+}
+
+impl Selector<'_> {
+    pub fn load(&mut self, stream: usize, offset: usize, ty: Type, lanes: usize) -> Value {
+        let access = self.body.streams[stream];
+        let element = span(stream, access, offset, ty, lanes);
+        match access {
+            Access::Fixed | Access::Row => self.machine.broadcast(ty, Operand::Element(element)),
+            Access::Dense => self.load_bytes(element, lanes * ty.bytes()),
+            Access::Reversed => {
+                let value = self.load_bytes(element, lanes * ty.bytes());
+                self.reverse(value, ty, lanes)
+            }
+            Access::Strided => {
+                self.start_striding(stream, offset);
+                self.assemble_lanes(ty, lanes, Selector::strided_lane)
+            }
+        }
+    }
+
+    pub fn store(&mut self, stream: usize, offset: usize, ty: Type, lanes: usize, value: Value) {
+        let access = self.body.streams[stream];
+        let element = span(stream, access, offset, ty, lanes);
+        let bytes = lanes * ty.bytes();
+        match access {
+            Access::Fixed | Access::Row => self.store_bytes(element, ty.bytes(), value),
+            Access::Dense if self.tuning.streaming && bytes >= 16 => {
+                let code = Opcode::shared(self.machine.isa, VEX_Vmovntps_m128_xmm).at(bytes);
+                self.machine.effect(code, &[Operand::Element(element), Register(value, bytes)]);
+            }
+            Access::Dense => self.store_bytes(element, bytes, value),
+            Access::Reversed => {
+                let reversed = self.reverse(value, ty, lanes);
+                self.store_bytes(element, bytes, reversed);
+            }
+            Access::Strided => {
+                self.start_striding(stream, offset);
+                for lane in 0..lanes {
+                    let address = self.strided_lane(lane);
+                    self.extract_lane(value, ty, lane, Fixed(address));
+                }
+            }
+        }
+    }
+
+    /// The pointer in every lane, plus distances that the setup works out.
+    pub fn position(&mut self, stream: usize, offset: usize, lanes: usize) -> Value {
+        let ty = Type::Int(64);
+        let part = std::mem::replace(&mut self.machine.part, Part::Setup);
+        let distances = self.assemble_lanes(ty, lanes, |selector, lane| {
+            let columns = Argument::Integer((offset + lane) as i32);
+            selector.machine.scalar(Imul_r64_rm64_imm32, &[RAX, column_stride(stream), columns]);
+            RAX
+        });
+        self.machine.part = part;
+
+        let bytes = register_size(ty, lanes);
+        let pointer = *self.pointers.entry(stream).or_insert_with(|| {
+            let code = self.machine.encoding(VEX_Vmovq_xmm_rm64, EVEX_Vmovq_xmm_rm64);
+            let low = self.machine.vector(16, code, &[Fixed(self.frame.pointer(stream))]);
+            self.machine.broadcast(ty, Either(low, 8))
+        });
+        let add = Opcode::shared(self.machine.isa, VEX_Vpaddq_xmm_xmm_xmmm128).at(bytes);
+        let sources = [Either(pointer, bytes), Either(distances, bytes)];
+        self.machine.define(Class::Vector, bytes, add, &sources, Freedom::Commutes)
+    }
+
+    /// Asks for each cache line that a later round will load densely.
+    pub fn prefetch(&mut self) {
+        let Some(distance) = self.tuning.prefetch else { return };
+        let body = self.body;
+        let mut done = vec![false; body.streams.len()];
+        for step in body.body.iter().map(|&register| &body[register]) {
+            if let Operation::Load { stream, .. } = step.operation
+                && body.streams[stream] == Access::Dense
+                && !std::mem::replace(&mut done[stream], true)
+            {
+                for line in (0..body.lanes * step.ty.bytes()).step_by(CACHE_LINE) {
+                    let element = Element { stream, displacement: (distance + line) as isize };
+                    self.machine.effect(Prefetcht0_m8, &[Operand::Element(element)]);
+                }
+            }
+        }
+    }
+
+    /// In the body, this leaves the load to whichever instruction needs it.
+    fn load_bytes(&mut self, element: Element, bytes: usize) -> Value {
+        if self.machine.part == Part::Body {
+            return self.machine.declare(Class::Vector, bytes, Some(Home::Stream(element)));
+        }
+        let code = self.machine.load_code(Class::Vector, bytes);
+        self.machine.vector(bytes.max(16), code, &[Operand::Element(element)])
+    }
+
+    fn store_bytes(&mut self, element: Element, bytes: usize, value: Value) {
+        let destination = Operand::Element(element);
+        if bytes < 16 {
+            self.extract_lane(value, Type::Int(8 * bytes as u8), 0, destination);
+        } else {
+            let code = self.machine.store_code(Class::Vector, bytes);
+            self.machine.effect(code, &[destination, Register(value, bytes)]);
+        }
+    }
+
+    /// Puts the stride in `rdx`, and the address `offset` columns ahead in `rax`.
+    fn start_striding(&mut self, stream: usize, offset: usize) {
+        let (machine, pointer) = (&mut self.machine, self.frame.pointer(stream));
+        machine.scalar(Mov_r64_rm64, &[RDX, column_stride(stream)]);
+        if offset == 0 {
+            machine.scalar(Mov_r64_rm64, &[RAX, pointer]);
+        } else {
+            machine.scalar(Imul_r64_rm64_imm32, &[RAX, RDX, Argument::Integer(offset as i32)]);
+            machine.scalar(Add_r64_rm64, &[RAX, pointer]);
+        }
+    }
+
+    /// The address of each lane in turn. Scaling the stride reaches three from one `rax`.
+    fn strided_lane(&mut self, lane: usize) -> Argument {
+        let ahead = |strides| Argument::indexed(General::RAX, General::RDX, strides, 0);
+        match lane {
+            0 => Argument::at(General::RAX, 0),
+            _ if lane % 2 == 0 => ahead(2),
+            _ => {
+                if lane > 1 {
+                    self.machine.scalar(Lea_r64_m, &[RAX, ahead(2)]);
+                }
+                ahead(1)
+            }
+        }
+    }
+}
