@@ -8,11 +8,29 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// How many variables a message describes.
+const MOST_FACTS: usize = 6;
+
 /// A range of bytes in the source text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Span {
     pub start: u32,
     pub end: u32,
+}
+
+impl Span {
+    pub fn new(bytes: Range<usize>) -> Span {
+        Span { start: bytes.start as u32, end: bytes.end as u32 }
+    }
+
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 /// The class of an [`Error`]. Most are named after the exception that Python would raise.
@@ -65,6 +83,11 @@ impl Error {
         Error(Box::new(Details { kind, message, help: None, span: None, text: None }))
     }
 
+    /// The error for going past a limit, where `what` is a plural such as "dimensions".
+    pub(crate) fn past_limit(limit: impl fmt::Display, what: &str) -> Error {
+        Error::new(ErrorKind::Limit, format!("the limit of {limit} {what} is exceeded"))
+    }
+
     /// Points the error at `span`, unless it already points somewhere more exact.
     pub(crate) fn at(mut self, span: Span) -> Error {
         self.0.span.get_or_insert(span);
@@ -73,6 +96,15 @@ impl Error {
 
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Error {
         self.0.help = Some(help.into());
+        self
+    }
+
+    /// Ends the message with facts about the variables, such as "x is float32".
+    pub(crate) fn with_facts(mut self, facts: impl IntoIterator<Item = String>) -> Error {
+        let facts: Vec<String> = facts.into_iter().take(MOST_FACTS).collect();
+        if !facts.is_empty() {
+            self.0.message += &format!(" ({})", facts.join(", "));
+        }
         self
     }
 
@@ -101,7 +133,7 @@ impl Error {
 
     /// The bytes of the expression that are at fault.
     pub fn span(&self) -> Option<Range<usize>> {
-        self.0.span.map(|span| span.start as usize..span.end as usize)
+        self.0.span.map(Span::range)
     }
 }
 

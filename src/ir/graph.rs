@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::Op;
-use crate::array::Shape;
-use crate::dtype::DType;
-use crate::error::{Error, Span};
+use super::host::Host;
+use super::{Axes, Op, View, bits, promote, weak};
+use crate::array::{Shape, format_shape};
+use crate::dtype::{DType, Kind};
+use crate::error::{Error, ErrorKind, Span};
 
 /// The position of a node in [`Graph::nodes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,6 +26,7 @@ pub(crate) struct Graph {
     pub results: Vec<NodeId>,
     /// The name of each input.
     pub names: Vec<String>,
+    pub(super) host: Option<Host>,
 }
 
 #[derive(Clone, Debug)]
@@ -89,18 +91,6 @@ pub(crate) enum Reduction {
     ArgMax,
 }
 
-/// Indexing, transposition, or the removal of reduced axes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum View {
-    Transpose,
-}
-
-/// The axes of a reduction, as written.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Axes {
-    All,
-}
-
 /// An element that an operation has no result for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Fault {
@@ -128,13 +118,51 @@ impl NodeKind {
 impl Graph {
     /// Whether some element of this node could be a [`Fault`]: a checked cast, or a signed
     /// integer power whose exponent is not known to be at least zero.
-    pub fn can_fault(&self, _node: NodeId) -> bool {
-        todo!()
+    pub fn can_fault(&self, node: NodeId) -> bool {
+        match &self[node].kind {
+            NodeKind::Cast(_, overflow) => *overflow == Overflow::Error,
+            NodeKind::Apply(Op::IntegerPower, operands) => self.can_be_negative(operands[1]),
+            _ => false,
+        }
+    }
+
+    fn can_be_negative(&self, integer: NodeId) -> bool {
+        let Node { kind, dtype, .. } = &self[integer];
+        match *kind {
+            _ if dtype.kind() != Kind::Signed => false,
+            NodeKind::Constant(bits) => bits >> (dtype.bits() - 1) == 1,
+            NodeKind::Cast(from, _) => {
+                let from = self[from].dtype;
+                from.kind() == Kind::Signed || !promote::is_lossless(from, *dtype)
+            }
+            _ => true,
+        }
     }
 
     /// The error for `fault`, whose node has this `shape`.
-    pub fn fault_error(&self, _fault: Fault, _shape: &[usize]) -> Error {
-        todo!()
+    pub fn fault_error(&self, fault: Fault, shape: &[usize]) -> Error {
+        let node = &self[fault.node];
+        let operand = *node.kind.operands().last().expect("a fault has an operand");
+        let value = weak::show(&bits::decode(fault.bits, self[operand].dtype));
+        let mut index = Shape::from_slice(shape);
+        let mut position = fault.position;
+        for extent in index.iter_mut().rev() {
+            (position, *extent) = (position / *extent, position % *extent);
+        }
+        let culprit = match index[..] {
+            [] => value,
+            [index] => format!("{value} at index {index}"),
+            _ => format!("{value} at index {}", format_shape(&index)),
+        };
+        let error = match node.kind {
+            NodeKind::Cast(..) => bits::does_not_fit(&culprit, node.dtype)
+                .with_help(r#"cast to a wider type, or with overflow="saturate" or "wrap""#),
+            _ => {
+                let message = format!("an integer cannot be raised to a negative power: {culprit}");
+                Error::new(ErrorKind::Value, message).with_help("convert the base: float64(x) ** n")
+            }
+        };
+        error.at(node.span)
     }
 }
 
@@ -143,11 +171,5 @@ impl std::ops::Index<NodeId> for Graph {
 
     fn index(&self, node: NodeId) -> &Node {
         &self.nodes[node.index()]
-    }
-}
-
-impl std::fmt::Display for Graph {
-    fn fmt(&self, _f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        todo!()
     }
 }

@@ -1,65 +1,174 @@
 //! The shape of every node, given the shapes of the inputs.
 
-use smallvec::SmallVec;
-
-use super::{Graph, NodeId, Scalars};
-use crate::array::Shape;
-use crate::error::Result;
+use super::{Axes, AxisMap, AxisSet, Graph, NodeId, NodeKind, Scalars};
+use crate::array::{Shape, element_count, format_shape};
+use crate::error::{Error, ErrorKind, Result};
 use crate::options::Limits;
 use crate::value::Value;
-
-/// A set of axes, one bit for each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct AxisSet(pub u64);
-
-impl AxisSet {
-    pub fn contains(self, axis: usize) -> bool {
-        self.0 >> axis & 1 == 1
-    }
-}
-
-/// Where one axis of an operand is read: at `start + step * index[axis]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct AxisMap {
-    pub start: usize,
-    /// Zero if the index is always `start`, and then `axis` is zero too.
-    pub step: isize,
-    pub axis: usize,
-}
 
 /// The shapes of a graph's nodes, with every index and axis resolved and checked.
 /// An `int64` can count the elements of each.
 #[derive(Clone, Debug)]
 pub(crate) struct Shapes {
-    shapes: Vec<Shape>,
+    nodes: Vec<(Shape, Detail)>,
+}
+
+#[derive(Clone, Debug)]
+enum Detail {
+    None,
+    View(Vec<AxisMap>),
+    /// The axes, and how many elements lie along them.
+    Reduced(AxisSet, usize),
 }
 
 impl Shapes {
     pub fn infer(
-        _graph: &Graph,
-        _inputs: &[Value<'_>],
-        _scalars: &Scalars,
-        _limits: &Limits,
+        graph: &Graph,
+        inputs: &[Value<'_>],
+        scalars: &Scalars,
+        limits: &Limits,
     ) -> Result<Shapes> {
-        todo!()
+        let mut shapes = Shapes { nodes: Vec::with_capacity(graph.nodes.len()) };
+        for (index, node) in graph.nodes.iter().enumerate() {
+            let inferred = shapes.next(&node.kind, inputs, scalars).and_then(|(shape, detail)| {
+                check_size(&shape, limits)?;
+                Ok((shape, detail))
+            });
+            let explain = |error: Error| {
+                error.at(node.span).with_facts(input_shapes(graph, NodeId(index as u32), inputs))
+            };
+            shapes.nodes.push(inferred.map_err(explain)?);
+        }
+        Ok(shapes)
     }
 
     pub fn of(&self, node: NodeId) -> &[usize] {
-        &self.shapes[node.index()]
+        &self.nodes[node.index()].0
     }
 
     /// For a view, how each axis of its operand follows the view's own axes.
-    pub fn view(&self, _node: NodeId) -> &[AxisMap] {
-        todo!()
+    pub fn view(&self, node: NodeId) -> &[AxisMap] {
+        let Detail::View(maps) = &self.nodes[node.index()].1 else { panic!("not a view") };
+        maps
     }
 
     /// For a reduction or a count, the axes of its operand that it covers.
-    pub fn reduced(&self, _node: NodeId) -> AxisSet {
-        todo!()
+    pub fn reduced(&self, node: NodeId) -> AxisSet {
+        let Detail::Reduced(axes, _) = self.nodes[node.index()].1 else {
+            panic!("not a reduction")
+        };
+        axes
     }
 
     /// The value of a count.
-    pub fn count(&self, _node: NodeId) -> f64 {
-        todo!()
+    pub fn count(&self, node: NodeId) -> f64 {
+        let Detail::Reduced(_, count) = self.nodes[node.index()].1 else { panic!("not a count") };
+        count as f64
     }
+
+    fn next(
+        &self,
+        kind: &NodeKind,
+        inputs: &[Value<'_>],
+        scalars: &Scalars,
+    ) -> Result<(Shape, Detail)> {
+        let plain = |shape: &[usize]| (Shape::from_slice(shape), Detail::None);
+        Ok(match kind {
+            NodeKind::Input(input) => {
+                plain(inputs[*input].as_array().map_or(&[], |array| array.shape()))
+            }
+            NodeKind::Constant(_) => plain(&[]),
+            NodeKind::Scalars { shape, .. } => plain(shape),
+            NodeKind::Cast(operand, _) => plain(self.of(*operand)),
+            NodeKind::Apply(_, operands) => (self.broadcast(operands)?, Detail::None),
+            NodeKind::View(operand, view) => {
+                let view = view.arrange(self.of(*operand), scalars)?;
+                (view.shape, Detail::View(view.maps))
+            }
+            NodeKind::Reduce(_, operand, axes) => reduce(self.of(*operand), axes, scalars, true)?,
+            NodeKind::Count(operand, axes) => {
+                (Shape::new(), reduce(self.of(*operand), axes, scalars, false)?.1)
+            }
+        })
+    }
+
+    fn broadcast(&self, operands: &[NodeId]) -> Result<Shape> {
+        let shapes = operands.iter().map(|&operand| self.of(operand));
+        let mut result = Shape::from_elem(1, shapes.clone().map(<[_]>::len).max().unwrap_or(0));
+        for shape in shapes.clone() {
+            for (merged, &length) in result.iter_mut().rev().zip(shape.iter().rev()) {
+                if *merged == 1 {
+                    *merged = length;
+                } else if length != 1 && length != *merged {
+                    let listed: Vec<String> =
+                        shapes.filter(|shape| !shape.is_empty()).map(format_shape).collect();
+                    let message =
+                        format!("shapes {} cannot be broadcast together", listed.join(" and "));
+                    let help =
+                        "shapes line up from their last axes; x[:, None] adds an axis of length 1";
+                    return Err(Error::new(ErrorKind::Value, message).with_help(help));
+                }
+            }
+        }
+        Ok(result)
+    }
+}
+
+fn reduce(
+    shape: &[usize],
+    axes: &Axes,
+    scalars: &Scalars,
+    lenient: bool,
+) -> Result<(Shape, Detail)> {
+    let set = axes.selection.resolve(shape, scalars, lenient)?;
+    let (mut kept, mut covered) = (Shape::from_slice(shape), Shape::new());
+    for axis in (0..shape.len()).filter(|&axis| set.contains(axis)) {
+        if axes.needs_elements && shape[axis] == 0 {
+            let shape = format_shape(shape);
+            let message = format!(
+                "there is no least or greatest element along empty axis {axis} of shape {shape}"
+            );
+            return Err(Error::new(ErrorKind::Value, message));
+        }
+        covered.push(std::mem::replace(&mut kept[axis], 1));
+    }
+    // Only an empty operand can have too many to count, and then the result is empty as well.
+    Ok((kept, Detail::Reduced(set, element_count(&covered).unwrap_or(usize::MAX))))
+}
+
+pub(super) fn check_dimensions(dimensions: usize, limits: &Limits) -> Result<()> {
+    let most = limits.dimensions.min(u64::BITS as usize);
+    if dimensions > most { Err(Error::past_limit(most, "dimensions")) } else { Ok(()) }
+}
+
+fn check_size(shape: &[usize], limits: &Limits) -> Result<()> {
+    check_dimensions(shape.len(), limits)?;
+    element_count(shape).map(drop).ok_or_else(|| {
+        Error::new(
+            ErrorKind::Memory,
+            format!("shape {} has too many elements", format_shape(shape)),
+        )
+    })
+}
+
+/// Describes the arrays that `root` is computed from.
+fn input_shapes(graph: &Graph, root: NodeId, inputs: &[Value<'_>]) -> Vec<String> {
+    let mut reached = vec![false; root.index() + 1];
+    reached[root.index()] = true;
+    let mut facts = Vec::new();
+    for (index, node) in graph.nodes[..=root.index()].iter().enumerate().rev() {
+        match node.kind {
+            _ if !reached[index] => {}
+            NodeKind::Input(input) => {
+                let array = graph.names.get(input).zip(inputs[input].as_array());
+                facts.extend(array.map(|(name, array)| {
+                    format!("{name} has shape {}", format_shape(array.shape()))
+                }));
+            }
+            NodeKind::Count(operand, _) => reached[operand.index()] = true,
+            _ => node.kind.operands().iter().for_each(|operand| reached[operand.index()] = true),
+        }
+    }
+    facts.reverse();
+    facts
 }

@@ -1,12 +1,15 @@
-//! From text to a graph, and from a call's weak scalars to the values that the graph reads.
+//! A parsed expression, and the way from it to a graph.
 
-use smallvec::SmallVec;
+use std::fmt;
 
 use super::Graph;
+use super::resolve::{Program, resolve};
+use super::typing::Typer;
 use crate::dtype::DType;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Casting, Limits};
-use crate::value::Value;
+use crate::syntax;
+use crate::value::{Scalar, Value};
 
 /// All that typing may know about an input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,8 +22,31 @@ pub(crate) enum InputType {
 
 impl InputType {
     #[inline]
-    pub fn of(_value: &Value<'_>) -> InputType {
-        todo!()
+    pub fn of(value: &Value<'_>) -> InputType {
+        match value {
+            Value::Array(array) => InputType::Array(array.dtype()),
+            Value::Scalar(scalar) => InputType::of_scalar(scalar),
+        }
+    }
+
+    #[inline]
+    pub(super) fn of_scalar(scalar: &Scalar) -> InputType {
+        match scalar {
+            Scalar::Bool(_) => InputType::Bool,
+            Scalar::Int(_) | Scalar::BigInt(_) => InputType::Int,
+            Scalar::Float(_) => InputType::Float,
+        }
+    }
+}
+
+impl fmt::Display for InputType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            InputType::Array(dtype) => dtype.name(),
+            InputType::Bool => "a weak bool",
+            InputType::Int => "a weak integer",
+            InputType::Float => "a weak float",
+        })
     }
 }
 
@@ -33,56 +59,60 @@ pub(crate) struct Signature<'a> {
     pub casting: Casting,
 }
 
-/// The numbers that the host computes for one call.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Scalars {
-    /// The bits that [`NodeKind::Scalars`](super::NodeKind) reads, zero-extended.
-    pub values: SmallVec<[u64; 4]>,
-    /// The run-time slice bounds, indices and axes. Shapes depend on these alone.
-    pub indices: SmallVec<[i64; 2]>,
-}
-
 /// A parsed expression.
 #[derive(Debug)]
-pub(crate) struct Source {}
+pub(crate) struct Source {
+    program: Program,
+}
 
 impl Source {
     /// Parses `text`. Of `pi`, `inf` and `nan`, those in `bound` are variables.
-    pub fn parse(_text: &str, _bound: &[&str], _limits: &Limits) -> Result<Source> {
-        todo!()
+    pub fn parse(text: &str, bound: &[&str], limits: &Limits) -> Result<Source> {
+        Ok(Source { program: resolve(&syntax::parse(text, limits)?, bound, limits)? })
     }
 
     /// The variables, in order of first use.
     pub fn inputs(&self) -> &[String] {
-        todo!()
+        &self.program.inputs
     }
 
     /// The constants in use that a caller could bind instead.
     pub fn constants(&self) -> &[String] {
-        todo!()
+        &self.program.constants
     }
 
     /// Whether the last statement gives a tuple, even of one result.
     pub fn returns_tuple(&self) -> bool {
-        todo!()
+        self.program.returns_tuple
     }
 
     /// The value of an expression with no inputs that is a weak scalar, such as `2**70 - 1`.
-    pub fn weak_value(&self, _limits: &Limits) -> Result<Option<crate::value::Scalar>> {
-        todo!()
+    pub fn weak_value(&self, limits: &Limits) -> Result<Option<Scalar>> {
+        if !self.inputs().is_empty() || self.returns_tuple() {
+            return Ok(None);
+        }
+        Ok(Typer::run(&self.program, &[], limits)?.weak_result())
     }
 
     /// Types the expression. [`Graph::scalars`] accepts the signature's own inputs.
-    pub fn graph(&self, _signature: Signature<'_>, _limits: &Limits) -> Result<Graph> {
-        todo!()
+    pub fn graph(&self, signature: Signature<'_>, limits: &Limits) -> Result<Graph> {
+        let Signature { inputs, outputs, casting } = signature;
+        let (names, results) = (self.inputs(), self.program.results.len());
+        if inputs.len() != names.len() {
+            let error = miscount("input", names.len(), inputs.len());
+            return Err(error.with_facts(names.iter().cloned()));
+        }
+        if !outputs.is_empty() && outputs.len() != results {
+            return Err(miscount("output", results, outputs.len()));
+        }
+        Typer::run(&self.program, inputs, limits)?.finish(outputs, casting)
     }
 }
 
-impl Graph {
-    /// Evaluates the weak arithmetic for inputs of the [`InputType`]s that the graph was typed
-    /// for. `None` if these values need a different graph, as `x**2` differs from `x**3`.
-    #[inline]
-    pub fn scalars(&self, _inputs: &[Value<'_>], _limits: &Limits) -> Result<Option<Scalars>> {
-        todo!()
-    }
+fn miscount(what: &str, expected: usize, given: usize) -> Error {
+    let plural = if expected == 1 { "" } else { "s" };
+    Error::new(
+        ErrorKind::Value,
+        format!("got {given}, but the expression takes {expected} {what}{plural}"),
+    )
 }

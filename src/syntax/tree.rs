@@ -13,11 +13,18 @@ pub(crate) struct Tree {
     pub statements: Vec<Statement>,
 }
 
-/// `targets[0] = targets[1] = value`. Each target is a name, or a tuple of them.
+/// `targets[0] = targets[1] = value`.
 #[derive(Debug)]
 pub(crate) struct Statement {
-    pub targets: Vec<ExprId>,
+    pub targets: Vec<Target>,
+    /// The last of the statement's nodes.
     pub value: ExprId,
+}
+
+#[derive(Debug)]
+pub(crate) enum Target {
+    Name(String),
+    Unpack(Vec<String>, Span),
 }
 
 #[derive(Debug)]
@@ -33,8 +40,6 @@ pub(crate) enum ExprKind {
     None,
     Ellipsis,
     Name(Name),
-    /// A name that is assigned to.
-    Target(String),
     Unary(Unary, ExprId),
     /// A chain of comparisons is an `and` of pairs, which share their inner operands.
     Binary(Binary, ExprId, ExprId),

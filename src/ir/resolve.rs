@@ -1,0 +1,400 @@
+//! Settles what each name means, before any dtype is known.
+//!
+//! Statements end here: a local name becomes the term that was assigned to it.
+
+use std::f64::consts;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+
+use super::functions::{EXPONENT, MANTISSA, Rule};
+use super::{FUNCTIONS, Function, Group};
+use crate::dtype::DType;
+use crate::error::{Error, ErrorKind, Result, Span};
+use crate::options::Limits;
+use crate::syntax::{Binary, Call, ExprId, ExprKind, Name, Target, Tree, Unary};
+use crate::value::Scalar;
+
+/// The position of a term in [`Program::terms`].
+pub(super) type TermId = usize;
+
+/// The argument for each parameter of a function, if one was given.
+pub(super) type Arguments = SmallVec<[Option<TermId>; 4]>;
+
+#[derive(Debug, Default)]
+pub(super) struct Program {
+    /// Each comes after its children.
+    pub terms: Vec<(Term, Span)>,
+    pub results: Vec<TermId>,
+    pub returns_tuple: bool,
+    pub inputs: Vec<String>,
+    pub constants: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(super) enum Term {
+    Number(Scalar),
+    Input(usize),
+    DType(DType),
+    Text(String),
+    None,
+    Ellipsis,
+    Unary(Unary, TermId),
+    Binary(Binary, TermId, TermId),
+    Conditional([TermId; 3]),
+    Tuple(Vec<TermId>),
+    List(Vec<TermId>),
+    Slice([Option<TermId>; 3]),
+    Index(TermId, TermId),
+    Transpose(TermId),
+    Call(&'static Function, Arguments),
+}
+
+impl Term {
+    pub fn children(&self) -> Vec<TermId> {
+        match self {
+            Term::Unary(_, x) | Term::Transpose(x) => vec![*x],
+            Term::Binary(_, x, y) | Term::Index(x, y) => vec![*x, *y],
+            Term::Conditional(items) => items.to_vec(),
+            Term::Tuple(items) | Term::List(items) => items.clone(),
+            Term::Slice(items) => items.iter().flatten().copied().collect(),
+            Term::Call(_, items) => items.iter().flatten().copied().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+pub(super) fn resolve(tree: &Tree, bound: &[&str], limits: &Limits) -> Result<Program> {
+    let mut resolver = Resolver {
+        bound,
+        limits,
+        program: Program::default(),
+        resolved: Vec::with_capacity(tree.nodes.len()),
+        locals: FxHashMap::default(),
+        inputs: FxHashMap::default(),
+    };
+    let dtypes: FxHashSet<ExprId> =
+        tree.nodes.iter().filter_map(|node| dtype_argument(&node.kind)).collect();
+    for statement in &tree.statements {
+        for id in resolver.resolved.len()..=statement.value {
+            let (kind, span) = (&tree.nodes[id].kind, tree.nodes[id].span);
+            let term = if dtypes.contains(&id) {
+                dtype(kind).map(|dtype| resolver.add(Term::DType(dtype), span))
+            } else {
+                resolver.expression(kind, span)
+            };
+            resolver.resolved.push(term.map_err(|error| error.at(span))?);
+        }
+        for target in &statement.targets {
+            resolver.assign(target, resolver.resolved[statement.value])?;
+        }
+    }
+
+    let result = *resolver.resolved.last().expect("there is a statement");
+    let mut program = resolver.program;
+    (program.results, program.returns_tuple) = match &program.terms[result] {
+        (Term::Tuple(items), span) if items.is_empty() => {
+            return Err(Error::new(ErrorKind::Syntax, "an empty tuple gives no result").at(*span));
+        }
+        (Term::Tuple(items), _) => (items.clone(), true),
+        _ => (vec![result], false),
+    };
+    Ok(program)
+}
+
+struct Resolver<'a> {
+    bound: &'a [&'a str],
+    limits: &'a Limits,
+    program: Program,
+    /// The term of each expression so far.
+    resolved: Vec<TermId>,
+    locals: FxHashMap<&'a str, TermId>,
+    inputs: FxHashMap<&'a str, usize>,
+}
+
+impl<'a> Resolver<'a> {
+    fn add(&mut self, term: Term, span: Span) -> TermId {
+        self.program.terms.push((term, span));
+        self.program.terms.len() - 1
+    }
+
+    fn term(&self, id: TermId) -> &Term {
+        &self.program.terms[id].0
+    }
+
+    fn expression(&mut self, kind: &'a ExprKind, span: Span) -> Result<TermId> {
+        let of = |id: ExprId| self.resolved[id];
+        let term = match kind {
+            ExprKind::Number(value) => Term::Number(value.clone()),
+            ExprKind::Text(text) => Term::Text(text.clone()),
+            ExprKind::None => Term::None,
+            ExprKind::Ellipsis => Term::Ellipsis,
+            ExprKind::Name(name) if name.qualified => numpy_constant(&name.text)?,
+            ExprKind::Name(name) => match self.locals.get(name.text.as_str()) {
+                Some(&term) => return Ok(term),
+                None => self.free_name(&name.text)?,
+            },
+            &ExprKind::Unary(operator, x) => Term::Unary(operator, of(x)),
+            &ExprKind::Binary(operator, x, y) => Term::Binary(operator, of(x), of(y)),
+            ExprKind::Conditional(items) => Term::Conditional(items.map(of)),
+            ExprKind::Tuple(items) => Term::Tuple(items.iter().copied().map(of).collect()),
+            ExprKind::List(items) => Term::List(items.iter().copied().map(of).collect()),
+            ExprKind::Slice(bounds) => Term::Slice(bounds.map(|bound| bound.map(of))),
+            &ExprKind::Index(base, index) => match self.term(of(base)) {
+                Term::Tuple(items) => return self.tuple_item(items, of(index)),
+                _ => Term::Index(of(base), of(index)),
+            },
+            ExprKind::Attribute(base, name) => attribute(of(*base), name)?,
+            ExprKind::Call(call) => self.call(call, span)?,
+        };
+        Ok(self.add(term, span))
+    }
+
+    /// A name that no statement has assigned to.
+    fn free_name(&mut self, name: &'a str) -> Result<Term> {
+        if let Some(value) = constant(name).filter(|_| !self.bound.contains(&name)) {
+            if !self.program.constants.iter().any(|known| known == name) {
+                self.program.constants.push(name.to_owned());
+            }
+            return Ok(Term::Number(Scalar::Float(value)));
+        }
+        let index = *self.inputs.entry(name).or_insert_with(|| {
+            self.program.inputs.push(name.to_owned());
+            self.program.inputs.len() - 1
+        });
+        if index >= self.limits.inputs {
+            return Err(Error::past_limit(self.limits.inputs, "inputs"));
+        }
+        Ok(Term::Input(index))
+    }
+
+    fn assign(&mut self, target: &'a Target, value: TermId) -> Result<()> {
+        match (target, &self.program.terms[value].0) {
+            (Target::Name(name), _) => self.locals.extend([(name.as_str(), value)]),
+            (Target::Unpack(names, span), Term::Tuple(items) | Term::List(items)) => {
+                if names.len() != items.len() {
+                    let message =
+                        format!("cannot unpack {} values into {} names", items.len(), names.len());
+                    return Err(Error::new(ErrorKind::Value, message).at(*span));
+                }
+                self.locals.extend(names.iter().map(String::as_str).zip(items.iter().copied()));
+            }
+            (Target::Unpack(_, span), _) => {
+                let error = Error::new(ErrorKind::Type, "only a tuple can be unpacked").at(*span);
+                return Err(error.with_help("index an array instead: a, b = x[0], x[1]"));
+            }
+        }
+        Ok(())
+    }
+
+    fn tuple_item(&self, items: &[TermId], index: TermId) -> Result<TermId> {
+        let (sign, literal) = match *self.term(index) {
+            Term::Unary(Unary::Negative, literal) => (-1, literal),
+            _ => (1, index),
+        };
+        let &Term::Number(Scalar::Int(index)) = self.term(literal) else {
+            return Err(Error::new(
+                ErrorKind::Type,
+                "the index of a tuple must be an integer literal",
+            ));
+        };
+        let (index, length) = (sign * index, items.len() as i64);
+        if !(-length..length).contains(&index) {
+            let message = format!("index {index} is out of range for a tuple of {length}");
+            return Err(Error::new(ErrorKind::Index, message));
+        }
+        Ok(items[index.rem_euclid(length) as usize])
+    }
+
+    fn call(&mut self, call: &Call, span: Span) -> Result<Term> {
+        let name = call.name.text.as_str();
+        if let Some(dtype) = dtype_named(name).filter(|_| !call.is_method) {
+            let ([x], []) = (&call.arguments[..], &call.keywords[..]) else {
+                let error = Error::new(ErrorKind::Type, format!("{name}() takes one argument"));
+                return Err(
+                    error.with_help(format!("for options, write cast(x, {dtype}, overflow=...)"))
+                );
+            };
+            let arguments = [self.resolved[*x], self.add(Term::DType(dtype), call.name.span)];
+            return Ok(Term::Call(
+                known("cast"),
+                smallvec![Some(arguments[0]), Some(arguments[1]), None],
+            ));
+        }
+
+        let function = callee(call).map_err(|error| error.at(call.name.span))?;
+        if matches!(name, "min" | "max") && !call.is_method && call.arguments.len() > 1 {
+            let message =
+                format!("{name}() reduces one array, so its second argument would be an axis");
+            let help = format!(
+                "write {name}imum(x, y) to compare elements, or {name}(x, axis=...) to reduce"
+            );
+            return Err(Error::new(ErrorKind::Type, message).with_help(help));
+        }
+        let arguments = self.bind(function, call).map_err(|error| {
+            error.with_help(format!(
+                "{}({}): {}",
+                function.name, function.parameters, function.summary
+            ))
+        })?;
+        Ok(match function.rule {
+            Rule::Frexp => {
+                let halves = [&MANTISSA, &EXPONENT].map(|half| Term::Call(half, arguments.clone()));
+                Term::Tuple(halves.map(|half| self.add(half, span)).to_vec())
+            }
+            _ => Term::Call(function, arguments),
+        })
+    }
+
+    fn bind(&self, function: &Function, call: &Call) -> Result<Arguments> {
+        let refuse = |problem: String| {
+            Error::new(ErrorKind::Type, format!("{}() {problem}", call.name.text))
+        };
+        let (given, most) = (call.arguments.len(), function.positional());
+        if given > most {
+            return Err(refuse(format!(
+                "got {given} arguments without a keyword, but takes at most {most}"
+            )));
+        }
+        let mut arguments: Arguments =
+            call.arguments.iter().map(|&id| Some(self.resolved[id])).collect();
+        arguments.resize(function.parameter_names().count(), None);
+        for (Name { text, span, .. }, value) in &call.keywords {
+            let keyword = match text.as_str() {
+                "a_min" => "min",
+                "a_max" => "max",
+                "correction" => "ddof",
+                keyword => keyword,
+            };
+            let Some(index) = function.parameter_names().position(|name| name == keyword) else {
+                return Err(refuse(format!("has no keyword '{text}'")).at(*span));
+            };
+            if arguments[index].replace(self.resolved[*value]).is_some() {
+                return Err(refuse(format!("got '{keyword}' twice")).at(*span));
+            }
+        }
+        let mut required = function.parameter_names().zip(&arguments).take(function.arity());
+        match required.find(|(_, argument)| argument.is_none()) {
+            Some((name, _)) => Err(refuse(format!("is missing its argument '{name}'"))),
+            None => Ok(arguments),
+        }
+    }
+}
+
+/// The row for a name that is known to be in the table.
+pub(super) fn known(name: &str) -> &'static Function {
+    Function::named(name).expect("the function is in the table")
+}
+
+fn callee(call: &Call) -> Result<&'static Function> {
+    let name = call.name.text.as_str();
+    let is_method = |function: &Function| matches!(function.group, Group::Reduction | Group::Cast);
+    match Function::named(name) {
+        Some(function) if !call.is_method || is_method(function) => Ok(function),
+        Some(_) => Err(Error::new(ErrorKind::Name, format!("'{name}' is not a method"))
+            .with_help(format!("write {name}(x, ...)"))),
+        None if call.is_method => {
+            let methods = FUNCTIONS.iter().filter(|function| is_method(function));
+            Err(unknown("method", name, methods.flat_map(Function::names)))
+        }
+        None if matches!(name, "array" | "asarray") => Err(unknown("function", name, [])
+            .with_help("a list is an array already: write [1, 2], or float32([1, 2])")),
+        None => Err(unknown(
+            "function",
+            name,
+            FUNCTIONS.iter().flat_map(Function::names).chain(dtype_names()),
+        )),
+    }
+}
+
+fn attribute(base: TermId, name: &Name) -> Result<Term> {
+    match name.text.as_str() {
+        "T" => Ok(Term::Transpose(base)),
+        part @ ("real" | "imag") => Ok(Term::Call(known(part), smallvec![Some(base)])),
+        other => Err(unknown("attribute", other, []).at(name.span).with_help(
+            "a value has .T, .real, .imag, .astype(dtype) and reductions such as .sum()",
+        )),
+    }
+}
+
+fn constant(name: &str) -> Option<f64> {
+    match name {
+        "pi" => Some(consts::PI),
+        "inf" => Some(f64::INFINITY),
+        "nan" => Some(f64::NAN),
+        _ => None,
+    }
+}
+
+fn numpy_constant(name: &str) -> Result<Term> {
+    let value = match name {
+        "newaxis" => return Ok(Term::None),
+        "e" => Some(consts::E),
+        "euler_gamma" => Some(consts::EULER_GAMMA),
+        _ => constant(name),
+    };
+    let names = ["pi", "e", "inf", "nan", "euler_gamma", "newaxis"];
+    value
+        .map(|value| Term::Number(Scalar::Float(value)))
+        .ok_or_else(|| unknown("constant", name, names))
+}
+
+/// The argument of a cast that names its dtype. A name there is no variable.
+fn dtype_argument(kind: &ExprKind) -> Option<ExprId> {
+    let ExprKind::Call(call) = kind else { return None };
+    Function::named(&call.name.text).filter(|function| function.group == Group::Cast)?;
+    let by_keyword = call.keywords.iter().find(|(keyword, _)| keyword.text == "dtype");
+    call.arguments.get(1).or(by_keyword.map(|(_, value)| value)).copied()
+}
+
+fn dtype(kind: &ExprKind) -> Result<DType> {
+    let (ExprKind::Name(Name { text, .. }) | ExprKind::Text(text)) = kind else {
+        return Err(Error::new(ErrorKind::Type, "expected a dtype, such as float32"));
+    };
+    // Python's own types are dtypes to `astype`, but calling one is no cast of an array.
+    match text.as_str() {
+        "int" => Ok(DType::Int64),
+        "float" => Ok(DType::Float64),
+        name => dtype_named(name).ok_or_else(|| unknown("dtype", name, dtype_names())),
+    }
+}
+
+fn dtype_named(name: &str) -> Option<DType> {
+    DType::from_name(match name {
+        "bool_" => "bool",
+        "half" => "float16",
+        "single" => "float32",
+        "double" => "float64",
+        "intp" | "int_" => "int64",
+        _ => name,
+    })
+}
+
+fn dtype_names() -> impl Iterator<Item = &'static str> {
+    DType::ALL.iter().map(|dtype| dtype.name())
+}
+
+/// Refuses a name, and offers the nearest of the `known` ones if it is near enough.
+fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = &'static str>) -> Error {
+    let unsupported = |message| Error::new(ErrorKind::Type, message);
+    let nearest = match name {
+        "grad" => return unsupported("derivatives are not supported"),
+        "complex" | "complex64" | "complex128" | "conj" | "conjugate" | "angle" => {
+            return unsupported("complex numbers are not supported");
+        }
+        "int" => Some("int64"),
+        "float" => Some("float64"),
+        "ln" => Some("log"),
+        "sigmoid" => Some("expit"),
+        _ if name.len() > 32 => None,
+        _ => {
+            let lowercase = name.to_lowercase();
+            let distances =
+                known.into_iter().map(|known| (strsim::osa_distance(&lowercase, known), known));
+            let nearest = distances.min_by_key(|&(distance, _)| distance);
+            nearest.filter(|&(distance, _)| distance <= name.len() / 3).map(|(_, known)| known)
+        }
+    };
+    let guess = nearest.map_or(String::new(), |nearest| format!(": did you mean '{nearest}'?"));
+    Error::new(ErrorKind::Name, format!("unknown {what} '{name}'{guess}"))
+}

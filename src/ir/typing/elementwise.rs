@@ -1,0 +1,431 @@
+//! The typing rules of element-wise functions, and what each is written over.
+
+use std::f64::consts::PI;
+
+use smallvec::SmallVec;
+
+use super::{Operand, Typer, type_error};
+use crate::dtype::{DType, Kind};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::functions::{Case, Rule};
+use crate::ir::host::{Operation, Weak};
+use crate::ir::resolve::{Term, TermId, known};
+use crate::ir::{InputType, MathFunction, NodeId, Op, Overflow, promote, weak};
+use crate::syntax::{Binary, Comparison, Unary};
+use crate::value::Scalar;
+
+impl Typer<'_> {
+    /// Types a function or an operator, which errors call `name`.
+    pub(super) fn call(
+        &mut self,
+        rule: Rule,
+        name: &str,
+        arguments: &[Option<TermId>],
+    ) -> Result<Operand> {
+        let first = arguments[0].expect("the first argument is required");
+        Ok(Operand::Array(match (rule, self.weak(first)) {
+            (Rule::Reduce(statistic), _) => self.reduction(statistic, first, &arguments[1..])?,
+            (Rule::Cast, _) => self.cast(first, arguments[1], self.given(arguments[2]))?,
+            (Rule::Clip, _) => {
+                self.clip(first, self.given(arguments[1]), self.given(arguments[2]))?
+            }
+            (Rule::Round, _) => self.round(first, self.given(arguments[1]))?,
+            // These are attributes of Python's numbers too, and so stay weak.
+            (Rule::Real, Some(x)) => {
+                return self.compute(Operation::Unary(Unary::Positive, x)).map(Operand::Weak);
+            }
+            (Rule::Imaginary, Some(x)) => {
+                let is_float = self.host.kind(x) == InputType::Float;
+                let zero = if is_float { Scalar::Float(0.0) } else { Scalar::Int(0) };
+                return Ok(Operand::Weak(self.host.literal(zero)));
+            }
+            _ => {
+                let terms = arguments.iter().flatten();
+                let mut operands: SmallVec<[Operand; 3]> =
+                    terms.map(|&term| self.operand(term)).collect::<Result<_>>()?;
+                if let [only] = &mut operands[..]
+                    && !matches!(rule, Rule::Logical(_))
+                {
+                    *only = Operand::Array(self.strong(*only)?);
+                }
+                if let Rule::ByKind([Case::AsSigned, ..]) = rule {
+                    self.refuse_bool_sum(arguments, &operands)?;
+                }
+                self.elementwise(rule, name, &operands)?
+            }
+        }))
+    }
+
+    /// A lone operand is an array by now, unless only its truth counts.
+    fn elementwise(&mut self, rule: Rule, name: &str, operands: &[Operand]) -> Result<NodeId> {
+        match (rule, operands) {
+            (Rule::ByKind(cases), _) => self.by_kind(cases, name, operands),
+            (Rule::Compare(comparison), &[x, y]) => self.compare(comparison, x, y),
+            (Rule::Logical(op), _) => {
+                let truths = self.convert_all(operands, DType::Bool)?;
+                Ok(self.graph.apply(op, &truths))
+            }
+            (Rule::Power, &[x, y]) => self.power(x, y, name == "**"),
+            (Rule::Square, &[x]) => self.square(x),
+            (Rule::Where, &[condition, x, y]) => {
+                let condition = self.convert(condition, DType::Bool)?;
+                let values = self.convert_all(&[x, y], self.common(&[x, y]))?;
+                Ok(self.graph.apply(Op::Where, &[condition, values[0], values[1]]))
+            }
+            (Rule::Signbit, &[Operand::Array(x)]) => Ok(match self.graph.dtype(x).kind() {
+                Kind::Float => self.graph.apply(Op::Signbit, &[x]),
+                Kind::Signed => self.compare_with_zero(Comparison::Less, x),
+                Kind::Unsigned | Kind::Bool => self.graph.always(false, x),
+            }),
+            (Rule::Ldexp, &[x, exponent]) => self.ldexp(x, exponent),
+            (Rule::Fma, &[x, y, z]) => self.fma(x, y, z),
+            (Rule::Radians, &[x]) => self.scale_angle(x, PI / 180.0, PI as f32 / 180.0),
+            (Rule::Degrees, &[x]) => self.scale_angle(x, 180.0 / PI, 180.0 / PI as f32),
+            (Rule::Real, &[Operand::Array(x)]) => Ok(x),
+            (Rule::Imaginary, &[Operand::Array(x)]) => {
+                let zero = self.graph.always(false, x);
+                Ok(self.graph.convert(zero, self.graph.dtype(x)))
+            }
+            _ => unreachable!("the parameters of '{name}' do not suit its rule"),
+        }
+    }
+
+    pub(super) fn common(&self, operands: &[Operand]) -> DType {
+        promote::common(&self.types_of(operands))
+    }
+
+    fn common_float(&self, operands: &[Operand]) -> DType {
+        promote::common_float(&self.types_of(operands))
+    }
+
+    /// Calls a function of the table on nodes of one dtype.
+    fn call_named(&mut self, name: &str, x: NodeId, y: NodeId) -> Result<NodeId> {
+        self.elementwise(known(name).rule, name, &[Operand::Array(x), Operand::Array(y)])
+    }
+
+    fn by_kind(&mut self, cases: [Case; 3], name: &str, operands: &[Operand]) -> Result<NodeId> {
+        let case = |dtype: DType| {
+            cases[usize::from(dtype.is_integer()) + 2 * usize::from(dtype.is_float())]
+        };
+        let common = self.common(operands);
+        let dtype = match case(common) {
+            Case::AsInt8 | Case::AsSigned => DType::Int8,
+            Case::AsFloat => self.common_float(operands),
+            Case::AsFloat64 => DType::Float64,
+            Case::Refuse => return Err(self.undefined(name, operands)),
+            Case::Apply(_) | Case::Identity | Case::Always(_) => common,
+        };
+        let nodes = self.convert_all(operands, dtype)?;
+        Ok(match case(dtype) {
+            Case::Apply(Op::Abs) if dtype.kind() == Kind::Unsigned => nodes[0],
+            Case::Apply(op) => self.graph.apply(op, &nodes),
+            Case::Always(value) => self.graph.always(value, nodes[0]),
+            _ => nodes[0],
+        })
+    }
+
+    fn undefined(&self, name: &str, operands: &[Operand]) -> Error {
+        let types = self.types_of(operands);
+        let listed: Vec<String> = types.iter().map(ToString::to_string).collect();
+        let error = type_error(format!("'{name}' is not defined for {}", listed.join(" and ")));
+        let has_float = types.iter().any(|&operand| promote::common(&[operand]).is_float());
+        error.with_help(match name {
+            "sign" => "convert first: int8(x)",
+            _ if !has_float => "no integer type holds both; convert one with int64(x) or uint64(x)",
+            "^" => "a power is written '**'",
+            "&" | "|" | "~" => "comparisons need parentheses: (a > 0) & (b < 1), ~(a > 0)",
+            "<<" | ">>" => "to scale a float by a power of two, write ldexp(x, n)",
+            _ => "convert floats first: int64(x)",
+        })
+    }
+
+    /// `p + q - r` looks like a count, but on bools the sum is an "or".
+    fn refuse_bool_sum(&self, terms: &[Option<TermId>], operands: &[Operand]) -> Result<()> {
+        let is_sum = |&term: &TermId| match self.term(term) {
+            Term::Binary(operator, ..) => *operator == Binary::Add,
+            Term::Call(function, _) => function.name == "add",
+            _ => false,
+        };
+        if self.common(operands) == DType::Bool && terms.iter().flatten().any(is_sum) {
+            return Err(type_error("'+' on bools means \"or\", so this would not count them")
+                .with_help("to count, write int8(p) + q - r; for \"or\", write (p | q) - r"));
+        }
+        Ok(())
+    }
+
+    fn compare(&mut self, comparison: Comparison, x: Operand, y: Operand) -> Result<NodeId> {
+        let is_integer = |dtype: DType| dtype.is_integer();
+        match (x, y, self.type_of(x), self.type_of(y)) {
+            (Operand::Weak(x), Operand::Weak(y), InputType::Int, InputType::Int) => {
+                let result = self.compute(Operation::Binary(Binary::Compare(comparison), x, y))?;
+                return self.strong(Operand::Weak(result));
+            }
+            (
+                Operand::Array(array),
+                Operand::Weak(value),
+                InputType::Array(dtype),
+                InputType::Int,
+            )
+            | (
+                Operand::Weak(value),
+                Operand::Array(array),
+                InputType::Int,
+                InputType::Array(dtype),
+            ) if is_integer(dtype) => {
+                if let Some(side) = self.side_of_range(value, dtype) {
+                    let order = if matches!(x, Operand::Weak(_)) { side } else { side.reverse() };
+                    return Ok(self.graph.always(comparison.holds(Some(order)), array));
+                }
+            }
+            (
+                Operand::Array(x),
+                Operand::Array(y),
+                InputType::Array(left),
+                InputType::Array(right),
+            ) if is_integer(left)
+                && is_integer(right)
+                && promote::common(&[InputType::Array(left), InputType::Array(right)])
+                    .is_float() =>
+            {
+                return Ok(self.compare_across_signs(comparison, x, y));
+            }
+            _ => {}
+        }
+        let nodes = self.convert_all(&[x, y], self.common(&[x, y]))?;
+        Ok(self.compare_alike(comparison, nodes[0], nodes[1]))
+    }
+
+    /// Whether `value` is less or greater than all of `dtype`, if it is either.
+    fn side_of_range(&mut self, value: Weak, dtype: DType) -> Option<std::cmp::Ordering> {
+        let (least, greatest) = dtype.range().into_inner();
+        if self.host.test(value, Comparison::Less, weak::integer(least)) {
+            return Some(std::cmp::Ordering::Less);
+        }
+        let is_above = self.host.test(value, Comparison::Greater, weak::integer(greatest));
+        is_above.then_some(std::cmp::Ordering::Greater)
+    }
+
+    /// A signed integer against a `uint64`, which no dtype holds both of.
+    fn compare_across_signs(&mut self, comparison: Comparison, x: NodeId, y: NodeId) -> NodeId {
+        let (signed, order_if_negative) = match self.graph.dtype(x).kind() {
+            Kind::Signed => (x, std::cmp::Ordering::Less),
+            _ => (y, std::cmp::Ordering::Greater),
+        };
+        let [x, y] = [x, y].map(|node| self.graph.convert(node, DType::UInt64));
+        let as_unsigned = self.compare_alike(comparison, x, y);
+        let (op, sign_test) = match comparison.holds(Some(order_if_negative)) {
+            true => (Op::Or, Comparison::Less),
+            false => (Op::And, Comparison::GreaterEqual),
+        };
+        let sign = self.compare_with_zero(sign_test, signed);
+        self.graph.apply(op, &[sign, as_unsigned])
+    }
+
+    fn compare_with_zero(&mut self, comparison: Comparison, x: NodeId) -> NodeId {
+        let zero = self.graph.constant(0.0, self.graph.dtype(x));
+        self.compare_alike(comparison, x, zero)
+    }
+
+    fn compare_alike(&mut self, comparison: Comparison, x: NodeId, y: NodeId) -> NodeId {
+        let (op, operands) = match comparison {
+            Comparison::Equal => (Op::Equal, [x, y]),
+            Comparison::NotEqual => (Op::NotEqual, [x, y]),
+            Comparison::Less => (Op::Less, [x, y]),
+            Comparison::LessEqual => (Op::LessEqual, [x, y]),
+            Comparison::Greater => (Op::Less, [y, x]),
+            Comparison::GreaterEqual => (Op::LessEqual, [y, x]),
+        };
+        self.graph.apply(op, &operands)
+    }
+
+    fn square(&mut self, x: Operand) -> Result<NodeId> {
+        let multiply = Case::Apply(Op::Multiply);
+        self.by_kind([Case::AsInt8, multiply, multiply], "square", &[x, x])
+    }
+
+    fn power(&mut self, base: Operand, exponent: Operand, is_operator: bool) -> Result<NodeId> {
+        let dtype = self.common(&[base, exponent]);
+        if let Operand::Weak(exponent) = exponent {
+            let kind = self.host.kind(exponent);
+            let mut is = |value| self.host.test(exponent, Comparison::Equal, Scalar::Float(value));
+            if is(2.0) {
+                // NumPy's operator calls `square`, which has a dtype of its own for bools.
+                let is_square = is_operator && kind == InputType::Int;
+                let base =
+                    if is_square { base } else { Operand::Array(self.convert(base, dtype)?) };
+                return self.square(base);
+            }
+            if kind == InputType::Float && is(0.5) {
+                let base = self.convert(base, dtype)?;
+                return Ok(self.graph.apply(Op::Sqrt, &[base]));
+            }
+            if dtype.is_float() && is(-1.0) {
+                let operands = [self.graph.constant(1.0, dtype), self.convert(base, dtype)?];
+                return Ok(self.graph.apply(Op::Divide, &operands));
+            }
+        }
+        let on_floats = Case::Apply(Op::Math(MathFunction::Power));
+        self.by_kind(
+            [Case::AsInt8, Case::Apply(Op::IntegerPower), on_floats],
+            "power",
+            &[base, exponent],
+        )
+    }
+
+    fn ldexp(&mut self, base: Operand, exponent: Operand) -> Result<NodeId> {
+        let dtype = match base {
+            Operand::Array(_) => self.common_float(&[base]),
+            Operand::Weak(_) => DType::Float64,
+        };
+        let exponent_dtype = match exponent {
+            Operand::Weak(value)
+                if self.host.fixed(value).is_some() && self.host.kind(value) == InputType::Int =>
+            {
+                if self.side_of_range(value, DType::Int32).is_some() {
+                    DType::Int64
+                } else {
+                    DType::Int32
+                }
+            }
+            _ => promote::common(&[
+                InputType::Array(self.common(&[exponent])),
+                InputType::Array(DType::Int32),
+            ]),
+        };
+        if exponent_dtype.is_float() {
+            let found = self.type_of(exponent);
+            let error = type_error(format!(
+                "the exponent of ldexp must be an integer within int64, not {found}"
+            ));
+            return Err(error.with_help("convert it first: ldexp(x, int64(n))"));
+        }
+        let operands = [self.convert(base, dtype)?, self.convert(exponent, exponent_dtype)?];
+        Ok(self.graph.apply(Op::Ldexp, &operands))
+    }
+
+    fn fma(&mut self, x: Operand, y: Operand, z: Operand) -> Result<NodeId> {
+        let dtype = match (x, y) {
+            (Operand::Weak(_), Operand::Weak(_)) => promote::common(&[
+                self.type_of(x),
+                self.type_of(y),
+                InputType::Int,
+                self.type_of(z),
+            ]),
+            _ => promote::common(&[InputType::Array(self.common(&[x, y])), self.type_of(z)]),
+        };
+        let nodes = self.convert_all(&[x, y, z], dtype)?;
+        if dtype.is_float() {
+            return Ok(self.graph.apply(Op::Fma, &nodes));
+        }
+        let product = self.call_named("multiply", nodes[0], nodes[1])?;
+        self.call_named("add", product, nodes[2])
+    }
+
+    fn scale_angle(&mut self, x: Operand, double: f64, single: f32) -> Result<NodeId> {
+        let dtype = self.common_float(&[x]);
+        let working = at_least_single(dtype);
+        let factor = if dtype == DType::Float64 { double } else { single.into() };
+        let operands = [self.convert(x, working)?, self.graph.constant(factor, working)];
+        let scaled = self.graph.apply(Op::Multiply, &operands);
+        Ok(self.graph.convert(scaled, dtype))
+    }
+
+    fn clip(&mut self, x: TermId, min: Option<TermId>, max: Option<TermId>) -> Result<NodeId> {
+        let x = self.array(x)?;
+        let own = self.graph.dtype(x);
+        let mut operands = vec![Operand::Array(x)];
+        let mut functions = Vec::new();
+        for (bound, is_lower) in [(min, true), (max, false)] {
+            let Some(bound) = bound else { continue };
+            let bound = self.operand(bound)?;
+            if let (Operand::Weak(value), InputType::Int, true) =
+                (bound, self.type_of(bound), own.is_integer())
+            {
+                let (beyond, edge) = match is_lower {
+                    true => (Comparison::LessEqual, *own.range().start()),
+                    false => (Comparison::GreaterEqual, *own.range().end()),
+                };
+                if self.host.test(value, beyond, weak::integer(edge)) {
+                    continue;
+                }
+            }
+            operands.push(bound);
+            functions.push(if is_lower { "maximum" } else { "minimum" });
+        }
+        let nodes = self.convert_all(&operands, self.common(&operands))?;
+        let mut bounds = functions.into_iter().zip(&nodes[1..]);
+        bounds.try_fold(nodes[0], |x, (function, &bound)| self.call_named(function, x, bound))
+    }
+
+    fn round(&mut self, x: TermId, decimals: Option<TermId>) -> Result<NodeId> {
+        let x = self.array(x)?;
+        let dtype = self.graph.dtype(x);
+        let decimals = match decimals {
+            Some(decimals) => self.host_integer(decimals, "decimals")?,
+            None => self.host.literal(Scalar::Int(0)),
+        };
+        let (scale_op, restore_op) = if self.host.test(decimals, Comparison::Less, Scalar::Int(0)) {
+            (Op::Divide, Op::Multiply)
+        } else if dtype.is_integer() {
+            return Ok(x);
+        } else if self.host.test(decimals, Comparison::Equal, Scalar::Int(0)) {
+            return self.elementwise(known("rint").rule, "round", &[Operand::Array(x)]);
+        } else {
+            (Op::Multiply, Op::Divide)
+        };
+        if dtype == DType::Bool {
+            let error = type_error("'round' with decimals is not defined for bool");
+            return Err(error.with_help("convert first: float64(x)"));
+        }
+        let working = if dtype.is_float() { at_least_single(dtype) } else { DType::Float64 };
+        let scale = Operand::Weak(self.compute(Operation::PowerOfTen(decimals))?);
+        let (x, scale) = (self.graph.convert(x, working), self.convert(scale, working)?);
+        let scaled = self.graph.apply(scale_op, &[x, scale]);
+        let rounded = self.graph.apply(Op::Rint, &[scaled]);
+        let restored = self.graph.apply(restore_op, &[rounded, scale]);
+        Ok(self.graph.cast(restored, dtype, Overflow::Wrap))
+    }
+
+    fn cast(
+        &mut self,
+        x: TermId,
+        dtype: Option<TermId>,
+        overflow: Option<TermId>,
+    ) -> Result<NodeId> {
+        let Some(&Term::DType(dtype)) = dtype.map(|dtype| self.term(dtype)) else {
+            unreachable!("name resolution found the dtype");
+        };
+        let Some(option) = overflow else {
+            if let Term::List(_) | Term::Tuple(_) = self.term(x) {
+                return self.list(x, Some(dtype));
+            }
+            let x = self.operand(x)?;
+            return self.convert(x, dtype).map_err(|error| match dtype.is_integer() {
+                true => error.with_help(format!(
+                    "to keep the low bits, write cast(x, {dtype}, overflow=\"wrap\")"
+                )),
+                false => error,
+            });
+        };
+        let overflow = match self.term(option) {
+            _ if !dtype.is_integer() => {
+                let message = format!("'overflow' is for casts to an integer type, not to {dtype}");
+                return Err(type_error(message).at(self.span(option)));
+            }
+            Term::Text(text) if text == "wrap" => Overflow::Wrap,
+            Term::Text(text) if text == "saturate" => Overflow::Saturate,
+            Term::Text(text) if text == "error" => Overflow::Error,
+            _ => {
+                let message = r#"'overflow' must be "wrap", "saturate" or "error""#;
+                return Err(Error::new(ErrorKind::Value, message).at(self.span(option)));
+            }
+        };
+        let x = self.array(x)?;
+        Ok(self.graph.cast(x, dtype, overflow))
+    }
+}
+
+/// The float type that NumPy computes a `dtype` in.
+fn at_least_single(dtype: DType) -> DType {
+    if dtype == DType::Float64 { dtype } else { DType::Float32 }
+}

@@ -1,0 +1,144 @@
+//! The reductions of the language, written over the few that the graph has.
+//!
+//! All the arithmetic keeps the reduced axes and only the last step drops them, so that `mean`
+//! and `std` over the same axes share their first sum.
+
+use super::{Typer, type_error};
+use crate::dtype::{DType, Kind};
+use crate::error::Result;
+use crate::ir::functions::Statistic;
+use crate::ir::resolve::TermId;
+use crate::ir::view::Selection;
+use crate::ir::{Axes, NodeId, NodeKind, Op, Reduction, View};
+use crate::syntax::Comparison;
+use crate::value::Scalar;
+
+impl Typer<'_> {
+    /// `options` are `axis`, `keepdims` and, where the function has it, `ddof`.
+    pub(super) fn reduction(
+        &mut self,
+        statistic: Statistic,
+        x: TermId,
+        options: &[Option<TermId>],
+    ) -> Result<NodeId> {
+        let x = self.array(x)?;
+        let dtype = self.graph.dtype(x);
+        let selection = self.selection(options[0])?;
+        let needs_elements = matches!(statistic, Statistic::Pick(..));
+        let axes = Axes { selection: selection.clone(), needs_elements };
+        let as_float = if dtype.is_float() { dtype } else { DType::Float64 };
+
+        let kept = match statistic {
+            Statistic::Total(reduction) => self.total(reduction, x, &axes),
+            Statistic::NanSum => {
+                let numbers = self.zero_nans(x);
+                self.total(Reduction::Sum, numbers, &axes)
+            }
+            Statistic::Pick(reduction @ (Reduction::ArgMin | Reduction::ArgMax), _) => {
+                if let Selection::Several(_) = selection {
+                    return Err(type_error("argmin and argmax take one axis, not a tuple"));
+                }
+                self.reduce(reduction, x, &axes, DType::Int64)
+            }
+            Statistic::Pick(on_floats, otherwise) => {
+                self.reduce(if dtype.is_float() { on_floats } else { otherwise }, x, &axes, dtype)
+            }
+            Statistic::Truth(reduction) => {
+                let truth = self.graph.convert(x, DType::Bool);
+                self.reduce(reduction, truth, &axes, DType::Bool)
+            }
+            Statistic::CountNonzero => {
+                let truth = self.graph.convert(x, DType::Bool);
+                self.total(Reduction::Sum, truth, &axes)
+            }
+            Statistic::NanMean if dtype.is_float() => {
+                let mean = self.mean_of_numbers(x, &axes);
+                self.graph.convert(mean, dtype)
+            }
+            Statistic::Mean | Statistic::NanMean => {
+                let mean = self.mean(x, &axes);
+                self.graph.convert(mean, as_float)
+            }
+            Statistic::Variance | Statistic::Deviation => {
+                let mut spread = self.variance(x, &axes, options[2])?;
+                if let Statistic::Deviation = statistic {
+                    spread = self.graph.apply(Op::Sqrt, &[spread]);
+                }
+                self.graph.convert(spread, as_float)
+            }
+        };
+
+        if let Some(keepdims) = options[1] {
+            let keepdims = self.host_integer(keepdims, "keepdims")?;
+            if self.host.test(keepdims, Comparison::NotEqual, Scalar::Int(0)) {
+                return Ok(kept);
+            }
+        }
+        Ok(self.view(kept, View::Drop(selection)))
+    }
+
+    fn reduce(&mut self, reduction: Reduction, x: NodeId, axes: &Axes, dtype: DType) -> NodeId {
+        self.graph.add(NodeKind::Reduce(reduction, x, axes.clone()), dtype)
+    }
+
+    fn count(&mut self, x: NodeId, axes: &Axes) -> NodeId {
+        self.graph.add(NodeKind::Count(x, axes.clone()), DType::Float64)
+    }
+
+    fn total(&mut self, reduction: Reduction, x: NodeId, axes: &Axes) -> NodeId {
+        let dtype = self.graph.dtype(x);
+        match dtype.kind() {
+            Kind::Bool | Kind::Signed => self.reduce(reduction, x, axes, DType::Int64),
+            Kind::Unsigned => self.reduce(reduction, x, axes, DType::UInt64),
+            Kind::Float => {
+                let total = self.reduce(reduction, x, axes, DType::Float64);
+                self.graph.convert(total, dtype)
+            }
+        }
+    }
+
+    /// The sum of `x` over `divisor`, in `float64`.
+    fn average(&mut self, x: NodeId, axes: &Axes, divisor: NodeId) -> NodeId {
+        let sum = self.reduce(Reduction::Sum, x, axes, DType::Float64);
+        self.graph.apply(Op::Divide, &[sum, divisor])
+    }
+
+    fn mean(&mut self, x: NodeId, axes: &Axes) -> NodeId {
+        let count = self.count(x, axes);
+        self.average(x, axes, count)
+    }
+
+    fn mean_of_numbers(&mut self, x: NodeId, axes: &Axes) -> NodeId {
+        let is_number = self.graph.apply(Op::Equal, &[x, x]);
+        let count = self.total(Reduction::Sum, is_number, axes);
+        let (numbers, count) = (self.zero_nans(x), self.graph.convert(count, DType::Float64));
+        self.average(numbers, axes, count)
+    }
+
+    fn zero_nans(&mut self, x: NodeId) -> NodeId {
+        let dtype = self.graph.dtype(x);
+        if !dtype.is_float() {
+            return x;
+        }
+        let operands = [self.graph.apply(Op::Equal, &[x, x]), x, self.graph.constant(0.0, dtype)];
+        self.graph.apply(Op::Where, &operands)
+    }
+
+    /// Takes two passes, since the mean of squares less the squared mean cancels.
+    fn variance(&mut self, x: NodeId, axes: &Axes, ddof: Option<TermId>) -> Result<NodeId> {
+        let operands = [self.graph.convert(x, DType::Float64), self.mean(x, axes)];
+        let deviation = self.graph.apply(Op::Subtract, &operands);
+        let squared = self.graph.apply(Op::Multiply, &[deviation, deviation]);
+        let mut freedom = self.count(x, axes);
+        if let Some(ddof) = ddof {
+            let ddof = self.operand(ddof)?;
+            let ddof = self.convert(ddof, DType::Float64)?;
+            let operands = [
+                self.graph.apply(Op::Subtract, &[freedom, ddof]),
+                self.graph.constant(0.0, DType::Float64),
+            ];
+            freedom = self.graph.apply(Op::Maximum, &operands);
+        }
+        Ok(self.average(squared, axes, freedom))
+    }
+}
