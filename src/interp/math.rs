@@ -1,7 +1,6 @@
 //! The math functions, in `f64` for every dtype.
 
-use std::f64::consts::LN_2;
-
+use super::number::two_sum;
 use crate::ir::MathFunction;
 
 /// `function` of `x`, and of `y` if it takes two arguments.
@@ -32,12 +31,21 @@ pub(super) fn math(function: MathFunction, x: f64, y: f64) -> f64 {
         MathFunction::Arctanh => libm::atanh(x),
         MathFunction::Hypot => libm::hypot(x, y),
         MathFunction::Cbrt => libm::cbrt(x),
-        // Equal infinities have no difference.
-        MathFunction::Logaddexp if x == y => x + LN_2,
-        MathFunction::Logaddexp => x.max(y) + libm::log1p(libm::exp(-(x - y).abs())),
+        MathFunction::Logaddexp => logaddexp(x, y),
         MathFunction::Erf => libm::erf(x),
         MathFunction::Erfc => libm::erfc(x),
         MathFunction::Expit if x < 0.0 => libm::exp(x) / (1.0 + libm::exp(x)),
         MathFunction::Expit => 1.0 / (1.0 + libm::exp(-x)),
     }
+}
+
+fn logaddexp(x: f64, y: f64) -> f64 {
+    let (lesser, greater) = if x < y { (x, y) } else { (y, x) };
+    // `exp` magnifies what rounding takes from the gap, so that is put back.
+    let (gap, lost) = two_sum(lesser, -greater);
+    if !gap.is_finite() {
+        return if x.is_nan() || y.is_nan() { f64::NAN } else { greater + 0.0 };
+    }
+    let ratio = libm::exp(gap);
+    greater + libm::log1p(ratio + ratio * lost)
 }

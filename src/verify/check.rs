@@ -80,22 +80,24 @@ fn compare(expression: &Expression, inputs: &[Value<'_>]) -> Result<Summary> {
 /// Judges the needed elements of one node. Gives the value error that they must raise, if any.
 fn check_node(
     oracle: Oracle<'_>,
-    probe: &Probe<'_>,
+    probe: &Probe,
     node: NodeId,
     demand: &Demand,
 ) -> Result<Option<Error>> {
     for position in demand.positions() {
-        let expected = match oracle.element(node, position, |from, at| probe.read(from, at)) {
+        let expected = match oracle.element(node, position, |from, at| probe.read(oracle, from, at))
+        {
             Ok(expected) => expected,
             Err(fault) => return Ok(Some(oracle.graph.fault_error(fault, oracle.shapes.of(node)))),
         };
         let operands = || {
             oracle.graph[node].kind.operands().iter().flat_map(move |&operand| {
-                let element = move |at| (oracle.graph[operand].dtype, probe.read(operand, at));
+                let element =
+                    move |at| (oracle.graph[operand].dtype, probe.read(oracle, operand, at));
                 oracle.sources(node, position, operand).map(element)
             })
         };
-        let actual = probe.read(node, position);
+        let actual = probe.read(oracle, node, position);
         if !agrees(&oracle.graph[node], actual, expected, operands) {
             const MOST_SHOWN: usize = 8;
             let shown = operands().map(|(dtype, bits)| format!("{dtype}({})", show(bits, dtype)));
@@ -113,7 +115,7 @@ fn check_node(
     Ok(None)
 }
 
-fn check_result(oracle: Oracle<'_>, probe: &Probe<'_>, node: NodeId, result: &Array) -> Result<()> {
+fn check_result(oracle: Oracle<'_>, probe: &Probe, node: NodeId, result: &Array) -> Result<()> {
     let (dtype, shape) = (oracle.graph[node].dtype, oracle.shapes.of(node));
     if (result.dtype(), result.shape()) != (dtype, shape) {
         let (actual, expected) = (format_shape(result.shape()), format_shape(shape));
@@ -122,7 +124,7 @@ fn check_result(oracle: Oracle<'_>, probe: &Probe<'_>, node: NodeId, result: &Ar
     }
     let result = result.view();
     for position in 0..result.len() {
-        let (fused, stored) = (result.bits_at(position), probe.read(node, position));
+        let (fused, stored) = (result.bits_at(position), probe.read(oracle, node, position));
         if !same(fused, stored, dtype) {
             let (fused, stored) = (show(fused, dtype), show(stored, dtype));
             let detail = format!("fused code gives {fused}, but {stored} if every node is stored");
@@ -156,4 +158,26 @@ pub(super) fn different_errors(actual: Option<&Error>, expected: Option<&Error>)
     let (actual, expected) = (describe(actual), describe(expected));
     let message = format!("the errors differ\ngot: {actual}\nexpected: {expected}");
     Error::new(ErrorKind::Internal, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_node_at_fault_is_named() {
+        let expression = Expression::new("1 + a // 2").unwrap();
+        let (seen, other) = ([(&[5i8, 7]).into()], [(&[5i8, 9]).into()]);
+        let (graph, scalars) = expression.typed(&seen).unwrap();
+        let shapes = Shapes::infer(&graph, &seen, &scalars, &Default::default()).unwrap();
+        let oracle = Oracle { graph: &graph, shapes: &shapes, inputs: &seen, scalars: &scalars };
+        // Compiled code that reads other inputs stands in for a wrong kernel.
+        let (wrong, demands) = (Oracle { inputs: &other, ..oracle }, oracle.demands().unwrap());
+        let probe = Probe::run(wrong, &demands, expression.options()).unwrap();
+        let check = |node: NodeId| check_node(oracle, &probe, node, &demands[node.index()]).err();
+        let error = oracle.nodes().find_map(check).unwrap();
+        assert_eq!((error.kind(), error.span()), (ErrorKind::Internal, Some(4..10)));
+        let detail = "from int8(7), int8(2), compiled code gives 4 and the interpreter gives 3";
+        assert!(error.message().ends_with(&format!("at (1,): {detail}")), "{error}");
+    }
 }

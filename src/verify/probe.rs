@@ -11,14 +11,13 @@ use crate::runtime;
 use crate::value::Value;
 
 /// What compiled code gives for each node of a graph.
-pub(super) struct Probe<'a> {
-    oracle: Oracle<'a>,
+pub(super) struct Probe {
     /// `None` for a leaf, and for a node that no result reads.
     values: Vec<Option<Array>>,
 }
 
-impl<'a> Probe<'a> {
-    pub fn run(oracle: Oracle<'a>, demands: &[Demand], options: &Options) -> Result<Probe<'a>> {
+impl Probe {
+    pub fn run(oracle: Oracle<'_>, demands: &[Demand], options: &Options) -> Result<Probe> {
         let (mut graph, renumbered) = without_faults(oracle.graph);
         let renumber = |nodes: &[NodeId]| nodes.iter().map(|it| renumbered[it.index()]).collect();
         let evaluate = |graph: &Graph, inputs: &[Value<'_>]| {
@@ -54,13 +53,13 @@ impl<'a> Probe<'a> {
         for (node, value) in cuts.iter().zip(cut_values).chain(others.iter().zip(other_values)) {
             values[node.index()] = Some(value);
         }
-        Ok(Probe { oracle, values })
+        Ok(Probe { values })
     }
 
-    pub fn read(&self, node: NodeId, position: usize) -> u64 {
+    pub fn read(&self, oracle: Oracle<'_>, node: NodeId, position: usize) -> u64 {
         match &self.values[node.index()] {
             Some(value) => value.view().bits_at(position),
-            None => self.oracle.leaf(node, position).expect("every needed node is stored"),
+            None => oracle.leaf(node, position).expect("every needed node is stored"),
         }
     }
 }

@@ -56,8 +56,8 @@ pub(super) fn agrees<I: Iterator<Item = (DType, u64)>>(
     }
 }
 
-/// How many floats `libm` was measured to be from the correctly rounded result. A narrower
-/// result is rounded from a `float64`, which hides that.
+/// How many floats the interpreter can be from the correctly rounded result. A narrower result
+/// is rounded from a `float64`, which hides that.
 fn oracle_error(function: MathFunction, dtype: DType) -> u32 {
     use MathFunction::*;
     match function {
@@ -83,4 +83,50 @@ fn spacing(magnitude: f64, dtype: DType) -> f64 {
     let below_largest = round(f64::INFINITY, dtype) - 2;
     let bits = round(magnitude, dtype).min(below_largest);
     float(bits + 1, dtype) - float(bits, dtype)
+}
+
+#[cfg(test)]
+mod tests {
+    use smallvec::smallvec;
+
+    use super::*;
+    use crate::ir::{Axes, NodeId};
+
+    fn accepts(kind: &NodeKind, operands: &[f64], actual: f64, expected: f64) -> bool {
+        let node = Node { kind: kind.clone(), dtype: DType::Float64, span: Default::default() };
+        let operands = || operands.iter().map(|operand| (DType::Float64, operand.to_bits()));
+        agrees(&node, actual.to_bits(), expected.to_bits(), operands)
+    }
+
+    fn above(value: f64, floats: u64) -> f64 {
+        f64::from_bits(value.to_bits() + floats)
+    }
+
+    #[test]
+    fn an_exact_operation_has_no_tolerance() {
+        let add = NodeKind::Apply(Op::Add, smallvec![]);
+        assert!(accepts(&add, &[], f64::NAN, -f64::NAN));
+        assert!(!accepts(&add, &[], 0.0, -0.0));
+        assert!(!accepts(&add, &[], above(1.0, 1), 1.0));
+    }
+
+    #[test]
+    fn a_math_function_has_its_bound_and_exact_special_values() {
+        let exp = NodeKind::Apply(Op::Math(MathFunction::Exp), smallvec![]);
+        assert!(accepts(&exp, &[0.5], above(1.6, 2), 1.6));
+        assert!(!accepts(&exp, &[0.5], above(1.6, 3), 1.6));
+        assert!(!accepts(&exp, &[f64::NEG_INFINITY], above(0.0, 1), 0.0));
+        assert!(!accepts(&exp, &[-800.0], -0.0, 0.0));
+        assert!(!accepts(&exp, &[800.0], above(f64::INFINITY, 1), f64::INFINITY));
+    }
+
+    #[test]
+    fn a_sum_may_differ_only_as_another_order_could() {
+        let sum = NodeKind::Reduce(Reduction::Sum, NodeId(0), Axes::All);
+        assert!(accepts(&sum, &[1e20, 1.0, -1e20], 0.0, 1.0));
+        assert!(accepts(&sum, &[1e308, 1e308, -1e308], 1e308, f64::INFINITY));
+        assert!(!accepts(&sum, &[1.0, 2.0, 3.0], above(6.0, 4), 6.0));
+        assert!(!accepts(&sum, &[1.0, f64::INFINITY], f64::NAN, f64::INFINITY));
+        assert!(!accepts(&sum, &[-0.0], -0.0, 0.0));
+    }
 }
