@@ -87,15 +87,17 @@ fn spacing(magnitude: f64, dtype: DType) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use smallvec::smallvec;
-
     use super::*;
-    use crate::ir::{Axes, NodeId};
+    use crate::expression::Expression;
 
-    fn accepts(kind: &NodeKind, operands: &[f64], actual: f64, expected: f64) -> bool {
-        let node = Node { kind: kind.clone(), dtype: DType::Float64, span: Default::default() };
+    fn last_node(text: &str) -> Node {
+        let (graph, _) = Expression::new(text).unwrap().typed(&[(&[0.0]).into()]).unwrap();
+        graph[graph.results[0]].clone()
+    }
+
+    fn accepts(node: &Node, operands: &[f64], actual: f64, expected: f64) -> bool {
         let operands = || operands.iter().map(|operand| (DType::Float64, operand.to_bits()));
-        agrees(&node, actual.to_bits(), expected.to_bits(), operands)
+        agrees(node, actual.to_bits(), expected.to_bits(), operands)
     }
 
     fn above(value: f64, floats: u64) -> f64 {
@@ -104,7 +106,7 @@ mod tests {
 
     #[test]
     fn an_exact_operation_has_no_tolerance() {
-        let add = NodeKind::Apply(Op::Add, smallvec![]);
+        let add = last_node("x + 1");
         assert!(accepts(&add, &[], f64::NAN, -f64::NAN));
         assert!(!accepts(&add, &[], 0.0, -0.0));
         assert!(!accepts(&add, &[], above(1.0, 1), 1.0));
@@ -112,7 +114,7 @@ mod tests {
 
     #[test]
     fn a_math_function_has_its_bound_and_exact_special_values() {
-        let exp = NodeKind::Apply(Op::Math(MathFunction::Exp), smallvec![]);
+        let exp = last_node("exp(x)");
         assert!(accepts(&exp, &[0.5], above(1.6, 2), 1.6));
         assert!(!accepts(&exp, &[0.5], above(1.6, 3), 1.6));
         assert!(!accepts(&exp, &[f64::NEG_INFINITY], above(0.0, 1), 0.0));
@@ -122,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_sum_may_differ_only_as_another_order_could() {
-        let sum = NodeKind::Reduce(Reduction::Sum, NodeId(0), Axes::All);
+        let sum = last_node("sum(x, keepdims=True)");
         assert!(accepts(&sum, &[1e20, 1.0, -1e20], 0.0, 1.0));
         assert!(accepts(&sum, &[1e308, 1e308, -1e308], 1e308, f64::INFINITY));
         assert!(!accepts(&sum, &[1.0, 2.0, 3.0], above(6.0, 4), 6.0));
