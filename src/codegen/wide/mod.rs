@@ -19,6 +19,8 @@ mod pin;
 mod select;
 mod shuffle;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::{self, Write};
 

@@ -364,7 +364,8 @@ impl Selector<'_> {
             (Class::Mask, 64) => machine.effect(Code::VEX_Kortestq_kr_kr, &[mask, mask]),
             _ => {
                 let to_bits = match class {
-                    Class::Vector => Opcode::only(Code::VEX_Vpmovmskb_r32_xmm).at(bytes),
+                    Class::Vector if bytes == 16 => Code::VEX_Vpmovmskb_r32_xmm,
+                    Class::Vector => Code::VEX_Vpmovmskb_r32_ymm,
                     Class::Mask => Code::VEX_Kmovb_r32_kr,
                 };
                 machine.effect(to_bits, &[Fixed(EAX), mask]);
