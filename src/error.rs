@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -73,14 +73,22 @@ struct Details {
     message: String,
     help: Option<String>,
     span: Option<Span>,
-    text: Option<String>,
+    excerpt: Option<Excerpt>,
+}
+
+/// The part of one line of the text that an error shows.
+#[derive(Clone)]
+struct Excerpt {
+    line_number: usize,
+    text: String,
+    marked: Range<usize>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
         let message = message.into();
-        Error(Box::new(Details { kind, message, help: None, span: None, text: None }))
+        Error(Box::new(Details { kind, message, help: None, span: None, excerpt: None }))
     }
 
     /// The error for going past a limit, where `what` is a plural such as "dimensions".
@@ -110,8 +118,8 @@ impl Error {
 
     /// Attaches the text that the span refers to.
     pub(crate) fn in_text(mut self, text: &str) -> Error {
-        if self.0.span.is_some() {
-            self.0.text.get_or_insert_with(|| text.to_owned());
+        if let Some(span) = self.span() {
+            self.0.excerpt.get_or_insert_with(|| Excerpt::new(text, span));
         }
         self
     }
@@ -140,10 +148,8 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.message())?;
-        if let (Some(text), Some(span)) = (&self.0.text, self.span()) {
-            let excerpt = Snippet::source(text).annotation(AnnotationKind::Primary.span(span));
-            let report = [annotate_snippets::Group::with_level(Level::ERROR).element(excerpt)];
-            write!(f, "\n{}", Renderer::plain().term_width(100).render(&report))?;
+        if let Some(excerpt) = &self.0.excerpt {
+            write!(f, "\n{excerpt}")?;
         }
         self.help().map_or(Ok(()), |help| write!(f, "\nhelp: {help}"))
     }
@@ -156,3 +162,44 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl Excerpt {
+    /// The line where `span` starts, cut down to what fits a terminal.
+    fn new(text: &str, span: Range<usize>) -> Excerpt {
+        const CONTEXT: usize = 36;
+        const LINE_ENDS: [char; 2] = ['\n', '\r'];
+        let (earlier, rest) = text.split_at(span.start);
+        let before = earlier.rsplit(LINE_ENDS).next().unwrap_or_default();
+        let rest = rest.split(LINE_ENDS).next().unwrap_or_default();
+        let (marked, after) = rest.split_at(span.len().min(rest.len()));
+
+        let before = shorten(before.trim_start_matches('\u{feff}'), 0, CONTEXT);
+        let marked = shorten(marked, CONTEXT / 2, CONTEXT / 2);
+        Excerpt {
+            line_number: earlier.matches('\n').count() + 1,
+            text: format!("{before}{marked}{}", shorten(after, CONTEXT, 0)),
+            marked: before.len()..before.len() + marked.len(),
+        }
+    }
+}
+
+/// `text` with no more than its `first` and `last` characters, unless that would save little.
+fn shorten(text: &str, first: usize, last: usize) -> String {
+    let starts = || text.char_indices().map(|(start, _)| start).chain([text.len()]);
+    match (starts().nth(first), starts().nth_back(last)) {
+        (Some(cut), Some(resume)) if resume > cut + 24 => {
+            format!("{}...{}", &text[..cut], &text[resume..])
+        }
+        _ => text.to_owned(),
+    }
+}
+
+impl fmt::Display for Excerpt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mark = AnnotationKind::Primary.span(self.marked.clone());
+        let snippet = Snippet::source(&self.text).line_start(self.line_number).annotation(mark);
+        let report = [Group::with_level(Level::ERROR).element(snippet)];
+        // The line is short enough already, so the renderer is given no cause to cut it again.
+        f.write_str(&Renderer::plain().term_width(1000).render(&report))
+    }
+}

@@ -1,11 +1,11 @@
 //! Indices, axes and options: the values that the host must know before any kernel runs.
 
 use super::{Operand, Typer, type_error};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, Span};
 use crate::ir::host::{Operation, Weak};
 use crate::ir::resolve::{Term, TermId};
 use crate::ir::view::{Selection, Subscript};
-use crate::ir::{InputType, NodeId, NodeKind, Op, Overflow, View};
+use crate::ir::{InputType, NodeId, NodeKind, Op, Overflow, View, bits};
 use crate::syntax::{Binary, Unary};
 
 /// An index can drop 64 axes, add 64, and hold a `...`.
@@ -104,7 +104,7 @@ impl Typer<'_> {
     }
 
     /// Repeats integer arithmetic on the host, so that `x[-n:]` works for a 0-d `n`.
-    fn move_to_host(&mut self, root: NodeId, span: crate::error::Span) -> Result<Option<Weak>> {
+    fn move_to_host(&mut self, root: NodeId, span: Span) -> Result<Option<Weak>> {
         let mut pending = vec![root];
         while let Some(&node) = pending.last() {
             let (kind, dtype) = (self.graph.kind(node), self.graph.dtype(node));
@@ -125,9 +125,7 @@ impl Typer<'_> {
             };
             let value = match (kind, &operands[..]) {
                 (&NodeKind::Input(input), _) => host.compute(Operation::Load(input), span)?,
-                (&NodeKind::Constant(bits), _) => {
-                    host.literal(crate::ir::bits::decode(bits, dtype))
-                }
+                (&NodeKind::Constant(bits), _) => host.literal(bits::decode(bits, dtype)),
                 _ if !dtype.is_integer() => return Ok(None),
                 (NodeKind::Scalars { first, shape }, _) if shape.is_empty() => {
                     let source = host.source_of(*first, dtype);

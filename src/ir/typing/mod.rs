@@ -1,5 +1,6 @@
 //! Types a resolved program, one term after another, into a graph and its host program.
 
+mod comparison;
 mod elementwise;
 mod indexing;
 mod list;
@@ -228,6 +229,10 @@ impl<'a> Typer<'a> {
 
     fn types_of(&self, operands: &[Operand]) -> SmallVec<[InputType; 3]> {
         operands.iter().map(|&operand| self.type_of(operand)).collect()
+    }
+
+    fn common(&self, operands: &[Operand]) -> DType {
+        promote::common(&self.types_of(operands))
     }
 
     /// The dtype that `operand` has when it meets nothing else.
