@@ -1,101 +1,242 @@
-//! The facade.
-#![allow(missing_docs)]
+//! The way in: text, and the forms of it that earlier calls have compiled.
 
-use std::ops::ControlFlow;
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::*;
+use crate::array::{Array, ArrayViewMut};
+use crate::call::{Call, Prepared, overlaps};
+use crate::dtype::DType;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Graph, InputType, Scalars, Signature, Source};
+use crate::options::{Options, Stage};
+use crate::runtime::{DefaultFloatMode, Report};
+use crate::value::{Scalar, Value};
 
-/// Is told the share of a long run that is done, on the calling thread, and may stop it.
-pub type Monitor<'a> = &'a mut dyn FnMut(f64) -> ControlFlow<()>;
+/// How many typings, and how many layouts, an expression remembers.
+const REMEMBERED: usize = 32;
 
-/// A parsed expression, with its compiled forms. `Send + Sync`.
-pub struct Expression {}
+/// A parsed expression. It compiles itself for the dtypes and layouts that it is called with,
+/// and can be shared between threads.
+///
+/// ```
+/// let expression = numfuse::Expression::new("a*b + 1")?;
+/// let y = expression.eval(&[(&[1.0f32, 2.0]).into(), 0.5.into()])?;
+/// assert_eq!(y.as_slice::<f32>()?, [1.5, 2.0]);
+/// # Ok::<(), numfuse::Error>(())
+/// ```
+pub struct Expression {
+    text: String,
+    source: Source,
+    options: Options,
+    memory: Mutex<Memory>,
+}
+
+/// Both lists have the newest first.
+#[derive(Default)]
+struct Memory {
+    typings: VecDeque<Arc<Typing>>,
+    calls: VecDeque<(Arc<Typing>, Arc<Prepared>)>,
+}
+
+struct Typing {
+    inputs: Vec<InputType>,
+    outputs: Vec<DType>,
+    graph: Arc<Graph>,
+}
 
 impl Expression {
-    pub fn new(_text: &str) -> Result<Expression> {
-        todo!()
+    /// Parses `text`, with the default options.
+    pub fn new(text: &str) -> Result<Expression> {
+        Expression::with_options(text, Options::default())
     }
-    pub fn with_options(_text: &str, _options: Options) -> Result<Expression> {
-        todo!()
+
+    /// Parses `text`.
+    pub fn with_options(text: &str, options: Options) -> Result<Expression> {
+        Expression::with_bound_names(text, options, &[])
     }
-    /// As `with_options`, where those of `pi`, `inf` and `nan` that are in `bound` are variables.
-    pub fn with_bound_names(_text: &str, _options: Options, _bound: &[&str]) -> Result<Expression> {
-        todo!()
+
+    /// Parses `text`, where those of `pi`, `inf` and `nan` that are in `bound` are variables.
+    pub fn with_bound_names(text: &str, options: Options, bound: &[&str]) -> Result<Expression> {
+        let source = Source::parse(text, bound, &options.limits).map_err(|it| it.in_text(text))?;
+        Ok(Expression { text: text.to_owned(), source, options, memory: Mutex::default() })
     }
+
+    /// The text that was parsed.
     pub fn text(&self) -> &str {
-        todo!()
+        &self.text
     }
+
+    /// The options that it runs with.
     pub fn options(&self) -> &Options {
-        todo!()
+        &self.options
     }
+
+    /// The variables, in order of first use. That is the order that their values are given in.
+    #[inline]
     pub fn inputs(&self) -> &[String] {
-        todo!()
+        self.source.inputs()
     }
+
+    /// Those of `pi`, `inf` and `nan` that it uses as constants.
     pub fn constants(&self) -> &[String] {
-        todo!()
+        self.source.constants()
     }
+
+    /// Whether the last statement gives a tuple, even of one result.
+    #[inline]
     pub fn returns_tuple(&self) -> bool {
-        todo!()
+        self.source.returns_tuple()
     }
+
+    /// The value of an expression that has no variables and no dtype, such as `2**70 - 1`.
     pub fn weak_value(&self) -> Result<Option<Scalar>> {
-        todo!()
+        self.source.weak_value(&self.options.limits).map_err(|error| error.in_text(&self.text))
     }
-    pub fn eval(&self, _inputs: &[Value<'_>]) -> Result<Array> {
-        todo!()
+
+    /// Evaluates an expression with one result.
+    pub fn eval(&self, inputs: &[Value<'_>]) -> Result<Array> {
+        let call = self.prepare(inputs, &[])?;
+        if let count @ (0 | 2..) = call.results().len() {
+            let message = format!("the expression has {count} results");
+            return Err(Error::new(ErrorKind::Value, message).with_help("call `eval_all`"));
+        }
+        Ok(call.run(None)?.0.remove(0))
     }
-    pub fn eval_all(&self, _inputs: &[Value<'_>]) -> Result<Vec<Array>> {
-        todo!()
+
+    /// Evaluates an expression with any number of results.
+    pub fn eval_all(&self, inputs: &[Value<'_>]) -> Result<Vec<Array>> {
+        Ok(self.prepare(inputs, &[])?.run(None)?.0)
     }
+
+    /// Evaluates into one output for each result. A result is broadcast to its output's shape,
+    /// and converted to its dtype as [`Options::casting`] allows.
+    #[inline]
     pub fn eval_into(
         &self,
-        _inputs: &[Value<'_>],
-        _outputs: &mut [ArrayViewMut<'_>],
+        inputs: &[Value<'_>],
+        outputs: &mut [ArrayViewMut<'_>],
     ) -> Result<Report> {
-        todo!()
+        self.prepare(inputs, outputs)?.run_into(outputs, None)
     }
-    /// Types, plans and caches. `outputs` is empty for new results. A repeat takes tens of ns.
+
+    /// Checks the arguments and plans their evaluation. `outputs` is empty for new results.
+    /// This is quick for layouts that the expression has met before.
+    #[inline]
     pub fn prepare<'a>(
         &'a self,
-        _inputs: &'a [Value<'a>],
-        _outputs: &[ArrayViewMut<'_>],
+        inputs: &'a [Value<'a>],
+        outputs: &[ArrayViewMut<'_>],
     ) -> Result<Call<'a>> {
-        todo!()
+        self.check_count(inputs)?;
+        let found = self.recall(inputs, outputs).transpose();
+        let found = found.unwrap_or_else(|| self.plan(inputs, outputs));
+        let (prepared, scalars) = found.map_err(|error| error.in_text(&self.text))?;
+        Ok(Call { text: &self.text, inputs, scalars, prepared })
     }
-    /// Reads no elements, but for 0-d slice bounds.
-    pub fn explain(&self, _inputs: &[Value<'_>], _stage: Stage) -> Result<String> {
-        todo!()
+
+    /// The text of one stage of compiling for these inputs. It reads no elements, but for those
+    /// of 0-d slice bounds.
+    pub fn explain(&self, inputs: &[Value<'_>], stage: Stage) -> Result<String> {
+        let Call { prepared, .. } = self.prepare(inputs, &[])?;
+        match (&prepared.schedule, stage) {
+            (_, Stage::Types) => Ok(prepared.graph.to_string()),
+            (Some(schedule), _) => schedule.explain(self.inputs(), stage),
+            (None, _) => Ok("the interpreter runs the typed graph, with no kernels\n".to_owned()),
+        }
     }
+
     /// The typed graph for these inputs.
-    pub(crate) fn typed(
+    pub(crate) fn typed(&self, inputs: &[Value<'_>]) -> Result<(Arc<Graph>, Scalars)> {
+        self.check_count(inputs)?;
+        let (typing, scalars) = self.typing(inputs, &[]).map_err(|it| it.in_text(&self.text))?;
+        Ok((typing.graph.clone(), scalars))
+    }
+
+    #[inline]
+    fn check_count(&self, inputs: &[Value<'_>]) -> Result<()> {
+        let names = self.inputs();
+        if names.len() == inputs.len() {
+            return Ok(());
+        }
+        let (wanted, given) = (names.join(", "), inputs.len());
+        let message = format!("expected a value for each of ({wanted}), but got {given}");
+        Err(Error::new(ErrorKind::Type, message))
+    }
+
+    #[inline]
+    fn recall(
         &self,
-        _inputs: &[Value<'_>],
-    ) -> Result<(std::sync::Arc<ir::Graph>, ir::Scalars)> {
-        todo!()
+        inputs: &[Value<'_>],
+        outputs: &[ArrayViewMut<'_>],
+    ) -> Result<Option<(Arc<Prepared>, Scalars)>> {
+        let overlaps = overlaps(inputs, outputs);
+        for (typing, prepared) in &self.memory().calls {
+            if prepared.fits(inputs, outputs, &overlaps)
+                && let Some(scalars) = self.scalars(typing, inputs)?
+                && scalars.indices == prepared.indices
+            {
+                return Ok(Some((prepared.clone(), scalars)));
+            }
+        }
+        Ok(None)
+    }
+
+    #[cold]
+    fn plan(
+        &self,
+        inputs: &[Value<'_>],
+        outputs: &[ArrayViewMut<'_>],
+    ) -> Result<(Arc<Prepared>, Scalars)> {
+        let _mode = DefaultFloatMode::enter();
+        let dtypes: Vec<DType> = outputs.iter().map(|output| output.dtype()).collect();
+        let (typing, scalars) = self.typing(inputs, &dtypes)?;
+        let prepared =
+            Prepared::new(typing.graph.clone(), inputs, &scalars, outputs, &self.options)?;
+        let prepared = Arc::new(prepared);
+        remember(&mut self.memory().calls, (typing, prepared.clone()));
+        Ok((prepared, scalars))
+    }
+
+    fn typing(&self, inputs: &[Value<'_>], outputs: &[DType]) -> Result<(Arc<Typing>, Scalars)> {
+        for typing in self.memory().typings.iter().filter(|typing| typing.outputs == outputs) {
+            if let Some(scalars) = self.scalars(typing, inputs)? {
+                return Ok((typing.clone(), scalars));
+            }
+        }
+        let signature = Signature { inputs, outputs, casting: self.options.casting };
+        let typing = Arc::new(Typing {
+            inputs: inputs.iter().map(InputType::of).collect(),
+            outputs: outputs.to_vec(),
+            graph: Arc::new(self.source.graph(signature, &self.options.limits)?),
+        });
+        let scalars = self.scalars(&typing, inputs)?.expect("a graph accepts its own inputs");
+        remember(&mut self.memory().typings, typing.clone());
+        Ok((typing, scalars))
+    }
+
+    /// The call's scalars, if `typing` holds for these inputs.
+    #[inline]
+    fn scalars(&self, typing: &Typing, inputs: &[Value<'_>]) -> Result<Option<Scalars>> {
+        if !typing.inputs.iter().copied().eq(inputs.iter().map(InputType::of)) {
+            return Ok(None);
+        }
+        typing.graph.scalars(inputs, &self.options.limits)
+    }
+
+    #[inline]
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// An expression bound to inputs. `Send + Sync`; it can run many times, with no lookup.
-pub struct Call<'a>(&'a ());
+fn remember<T>(list: &mut VecDeque<T>, item: T) {
+    list.truncate(REMEMBERED - 1);
+    list.push_front(item);
+}
 
-impl Call<'_> {
-    /// The layout of each result: that of the prepared output, or a dense one in the inputs' order.
-    pub fn results(&self) -> &[Layout] {
-        todo!()
-    }
-    /// A rough estimate of the time on one thread.
-    pub fn cost(&self) -> std::time::Duration {
-        todo!()
-    }
-    /// Writes into outputs that have exactly the layouts of `results`.
-    pub fn run_into(
-        &self,
-        _outputs: &mut [ArrayViewMut<'_>],
-        _monitor: Option<Monitor<'_>>,
-    ) -> Result<Report> {
-        todo!()
-    }
-    /// Allocates the results (huge pages, pooled) and writes them.
-    pub fn run(&self, _monitor: Option<Monitor<'_>>) -> Result<(Vec<Array>, Report)> {
-        todo!()
+impl fmt::Debug for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Expression").field(&self.text).finish()
     }
 }

@@ -1,6 +1,7 @@
 //! A JIT-compiled array expression engine.
 
 mod array;
+mod call;
 mod codegen;
 mod dtype;
 mod error;
@@ -9,17 +10,19 @@ mod interp;
 mod ir;
 mod lanes;
 mod options;
+mod plan;
 mod runtime;
 mod syntax;
 mod value;
 pub mod verify;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Layout, pool_limit, set_pool_limit};
+pub use call::Call;
 pub use dtype::{DType, Element, Kind};
 pub use error::{Error, ErrorKind, Result};
-pub use expression::{Call, Expression, Monitor};
+pub use expression::Expression;
 pub use half::{bf16, f16};
 pub use num_bigint::BigInt;
 pub use options::{Backend, Casting, Isa, Limits, Options, Stage};
-pub use runtime::{Features, Report, features, num_threads, set_num_threads};
+pub use runtime::{Features, Monitor, Report, features, num_threads, set_num_threads};
 pub use value::{Scalar, Value};

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind};
 /// let mut options = numfuse::Options::default();
 /// options.backend = numfuse::Backend::Interpreter;
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
     /// What runs the expression.
@@ -24,6 +24,22 @@ pub struct Options {
     pub casting: Casting,
     /// How large an input may be.
     pub limits: Limits,
+    /// Turn this off to measure what fusion gains: each operation then has a loop and a
+    /// temporary array of its own.
+    pub fuse: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            backend: Backend::default(),
+            isa: None,
+            threads: None,
+            casting: Casting::default(),
+            limits: Limits::default(),
+            fuse: true,
+        }
+    }
 }
 
 /// Bounds on an expression and its evaluation. Past one, the error is

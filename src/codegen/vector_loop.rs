@@ -24,6 +24,13 @@ pub(crate) struct Cursor {
     pub column_stride: isize,
 }
 
+impl Cursor {
+    pub fn at(&self, row: usize, column: usize) -> *mut u8 {
+        let offset = row as isize * self.row_stride + column as isize * self.column_stride;
+        self.address.wrapping_offset(offset)
+    }
+}
+
 /// The step that a loop stopped at. Nothing of that step was stored.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
@@ -99,7 +106,7 @@ pub(crate) struct Carry {
     pub next: Register,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct VectorLoop {
     /// The columns that one round of the body covers, a power of two.
     pub lanes: usize,

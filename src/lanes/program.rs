@@ -228,7 +228,8 @@ pub(crate) struct Program {
     /// A stream, and the integer or float that is written to it.
     pub stores: Vec<(usize, ValueId)>,
     pub accumulators: Vec<Accumulator>,
-    /// Masks of the lanes that only the program for [`Path::Rare`](super::Path) gets right.
+    /// Masks of the lanes that only the program for [`Path::Rare`](super::Path) gets right,
+    /// in order.
     pub rare: Vec<ValueId>,
 }
 

@@ -36,21 +36,32 @@ impl Program {
         Program { rare, ..self.with_effects(builder.finish(), &renamed) }.without_dead_code()
     }
 
+    pub fn values(&self) -> impl Iterator<Item = ValueId> + use<> {
+        (0..self.instructions.len() as u32).map(ValueId)
+    }
+
+    /// The `roots` and all that they depend on, in order.
+    pub fn dependencies(&self, roots: impl Iterator<Item = ValueId>) -> Vec<ValueId> {
+        self.dependencies_on(Path::Rare, roots)
+    }
+
     /// The instructions that the program's effects depend on, in order.
-    fn needed(&self, path: Path) -> impl Iterator<Item = ValueId> {
-        let mut needed = vec![false; self.instructions.len()];
+    fn needed(&self, path: Path) -> Vec<ValueId> {
         let stored = self.stores.iter().map(|&(_, value)| value);
         let accumulated = self.accumulators.iter().flat_map(|it| [it.stepped, it.merged]);
-        for value in stored.chain(accumulated).chain(self.rare.iter().copied()) {
-            needed[value.index()] = true;
-        }
+        self.dependencies_on(path, stored.chain(accumulated).chain(self.rare.iter().copied()))
+    }
+
+    fn dependencies_on(&self, path: Path, roots: impl Iterator<Item = ValueId>) -> Vec<ValueId> {
+        let mut needed = vec![false; self.instructions.len()];
+        roots.for_each(|root| needed[root.index()] = true);
         for (index, instruction) in self.instructions.iter().enumerate().rev() {
             let skips = path == Path::Common && instruction.primitive == Primitive::SelectRarely;
             for (place, operand) in instruction.operands.iter().enumerate() {
                 needed[operand.index()] |= needed[index] && !(skips && place == 1);
             }
         }
-        (0..).map(ValueId).zip(needed).filter_map(|(value, needed)| needed.then_some(value))
+        self.values().filter(|value| needed[value.index()]).collect()
     }
 
     pub(super) fn without_dead_code(&self) -> Program {

@@ -1,65 +1,68 @@
 //! Runs kernels.
+//!
+//! A [`Schedule`] turns each kernel of a plan into a pass. A pass merges its axes into a `nest`
+//! and cuts that into blocks, which threads share out; a reduction combines its blocks in a
+//! fixed tree. Within a block, a `sweep` hands rows and columns to the compiled loops.
 
-use crate::array::Array;
+mod bands;
+mod cache;
+mod float_mode;
+mod host;
+mod nest;
+mod pass;
+mod periodic;
+mod pool;
+mod reduction;
+mod report;
+mod schedule;
+mod sweep;
+mod tasks;
+
+pub(crate) use float_mode::DefaultFloatMode;
+pub use host::{Features, features, num_threads, set_num_threads};
+pub use report::Report;
+pub(crate) use schedule::Schedule;
+pub use tasks::Monitor;
+
+use crate::array::{Array, Layout};
 use crate::error::Result;
 use crate::ir::{Graph, Scalars, Shapes};
-use crate::options::{Isa, Options};
+use crate::options::Options;
+use crate::plan::Request;
 use crate::value::Value;
 
-/// How many elements each kind of code computed, summed over a call's passes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Report {
-    /// By a 256-bit or 512-bit loop.
-    pub wide: u64,
-    /// By a 128-bit Cranelift loop.
-    pub cranelift: u64,
-    /// One at a time, at the end of a row or in a very short one.
-    pub single: u64,
-    /// By the slower loop for blocks that hold a rare lane, such as a huge angle.
-    pub rare: u64,
-    /// By the interpreter.
-    pub interpreted: u64,
+/// The layout of each input that is an array.
+pub(crate) fn layouts(inputs: &[Value<'_>]) -> Vec<Option<Layout>> {
+    inputs.iter().map(|input| input.as_array().map(|array| Layout::clone(array))).collect()
 }
 
 /// Compiles and runs a graph once, into new arrays.
 pub(crate) fn evaluate(
-    _graph: &Graph,
-    _shapes: &Shapes,
-    _inputs: &[Value<'_>],
-    _scalars: &Scalars,
-    _options: &Options,
+    graph: &Graph,
+    shapes: &Shapes,
+    inputs: &[Value<'_>],
+    scalars: &Scalars,
+    options: &Options,
 ) -> Result<(Vec<Array>, Report)> {
-    todo!()
+    let layouts = layouts(inputs);
+    let request = Request { graph, shapes, inputs: &layouts, outputs: &[], overlaps: &[], options };
+    let schedule = Schedule::new(request)?;
+    with_new_arrays(schedule.results(), |outputs| {
+        // SAFETY: the schedule was made for these inputs, and the outputs have its layouts.
+        unsafe { schedule.run(graph, shapes, inputs, scalars, outputs, None) }
+    })
 }
 
-/// The most threads that an evaluation uses.
-pub fn num_threads() -> usize {
-    todo!()
-}
-
-/// Sets [`num_threads`] for the whole process.
-pub fn set_num_threads(_threads: usize) {
-    todo!()
-}
-
-/// What this machine offers.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Features {
-    /// `x86_64` or `aarch64`.
-    pub architecture: &'static str,
-    /// The x86_64 level in use, after `NUMFUSE_ISA`.
-    pub isa: Option<Isa>,
-    /// The width of the widest loop.
-    pub vector_bits: usize,
-    /// Whether the CPU has a fused multiply-add. Without one, math gives the same bits slowly.
-    pub fma: bool,
-    /// Which loop runs dense data, and why if it is not a wide one.
-    pub fastest_loop: String,
-}
-
-/// Detects the [`Features`], once. An error if `NUMFUSE_ISA` is not a level.
-pub fn features() -> Result<Features> {
-    todo!()
+/// Allocates arrays with dense `layouts`, which `fill` must write in full unless it fails.
+pub(crate) fn with_new_arrays(
+    layouts: &[Layout],
+    fill: impl FnOnce(&mut [crate::array::ArrayViewMut<'_>]) -> Result<Report>,
+) -> Result<(Vec<Array>, Report)> {
+    // SAFETY: the arrays are only returned once `fill` has written every element.
+    let allocate = |layout: &Layout| unsafe { Array::uninitialized(layout.clone()) };
+    let mut arrays = layouts.iter().map(allocate).collect::<Result<Vec<_>>>()?;
+    let mut views: smallvec::SmallVec<[_; 2]> = arrays.iter_mut().map(Array::view_mut).collect();
+    let report = fill(&mut views)?;
+    drop(views);
+    Ok((arrays, report))
 }

@@ -1,0 +1,224 @@
+//! An expression bound to its inputs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use crate::array::{Array, ArrayView, ArrayViewMut, Layout, Strides, format_shape};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Graph, Scalars, Shapes};
+use crate::options::{Backend, Casting, Options};
+use crate::plan::{Overlap, Place, Request};
+use crate::runtime::{self, DefaultFloatMode, Monitor, Report, Schedule};
+use crate::value::Value;
+
+/// An expression bound to inputs, from [`prepare`](crate::Expression::prepare). It can run many
+/// times, and from several threads, with no lookup.
+pub struct Call<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) inputs: &'a [Value<'a>],
+    pub(crate) scalars: Scalars,
+    pub(crate) prepared: Arc<Prepared>,
+}
+
+pub(crate) type Overlaps = SmallVec<[Overlap; 2]>;
+
+/// All that is known about a call before its elements are. It holds no arrays.
+pub(crate) struct Prepared {
+    pub graph: Arc<Graph>,
+    /// `None` for the interpreter.
+    pub schedule: Option<Schedule>,
+    pub shapes: Shapes,
+    pub indices: SmallVec<[i64; 2]>,
+    inputs: Vec<Option<Layout>>,
+    has_outputs: bool,
+    overlaps: Overlaps,
+    results: Vec<Layout>,
+}
+
+impl Prepared {
+    pub fn new(
+        graph: Arc<Graph>,
+        inputs: &[Value<'_>],
+        scalars: &Scalars,
+        outputs: &[ArrayViewMut<'_>],
+        options: &Options,
+    ) -> Result<Prepared> {
+        let shapes = Shapes::infer(&graph, inputs, scalars, &options.limits)?;
+        for (output, &node) in outputs.iter().zip(&graph.results) {
+            check_output(output, shapes.of(node), options).map_err(|it| it.at(graph[node].span))?;
+        }
+        let overlaps = overlaps(inputs, outputs);
+        let inputs = runtime::layouts(inputs);
+        let outputs: Vec<Layout> = outputs.iter().map(|output| Layout::clone(output)).collect();
+        let request = Request {
+            graph: &graph,
+            shapes: &shapes,
+            inputs: &inputs,
+            outputs: &outputs,
+            overlaps: &overlaps,
+            options,
+        };
+        let compiles = options.backend != Backend::Interpreter;
+        let schedule = compiles.then(|| Schedule::new(request)).transpose()?;
+        let results = match &schedule {
+            Some(schedule) => schedule.results().to_vec(),
+            None => request.results_in_c_order()?,
+        };
+        let (indices, has_outputs) = (scalars.indices.clone(), !outputs.is_empty());
+        Ok(Prepared { graph, schedule, shapes, indices, inputs, has_outputs, overlaps, results })
+    }
+
+    /// Whether the arrays among these arguments lie in memory as those it was made for did.
+    #[inline]
+    pub fn fits(
+        &self,
+        inputs: &[Value<'_>],
+        outputs: &[ArrayViewMut<'_>],
+        overlaps: &[Overlap],
+    ) -> bool {
+        let same = |(layout, input): (&Option<Layout>, &Value<'_>)| {
+            layout.as_ref() == input.as_array().map(|array| &**array)
+        };
+        self.inputs.iter().zip(inputs).all(same)
+            && if self.has_outputs { self.takes(outputs) } else { outputs.is_empty() }
+            && self.overlaps.as_slice() == overlaps
+    }
+
+    #[inline]
+    fn takes(&self, outputs: &[ArrayViewMut<'_>]) -> bool {
+        self.results.iter().eq(outputs.iter().map(|output| &**output))
+    }
+}
+
+impl Call<'_> {
+    /// The layout of each result: that of the prepared output, or a dense one in the inputs' order.
+    #[inline]
+    pub fn results(&self) -> &[Layout] {
+        &self.prepared.results
+    }
+
+    /// A rough estimate of the time on one thread.
+    #[inline]
+    pub fn cost(&self) -> Duration {
+        const INTERPRETED_STEP: Duration = Duration::from_nanos(20);
+        self.prepared.schedule.as_ref().map_or_else(
+            || {
+                INTERPRETED_STEP
+                    .saturating_mul(self.interpreted_steps().try_into().unwrap_or(u32::MAX))
+            },
+            Schedule::cost,
+        )
+    }
+
+    /// Allocates the results and writes them. An error if the call was prepared with outputs.
+    pub fn run(&self, monitor: Option<Monitor<'_>>) -> Result<(Vec<Array>, Report)> {
+        if self.prepared.has_outputs {
+            let message = "a call that was prepared with outputs can only run into them";
+            return Err(Error::new(ErrorKind::Value, message));
+        }
+        runtime::with_new_arrays(self.results(), |outputs| self.run_into(outputs, monitor))
+    }
+
+    /// Writes into outputs that have exactly the layouts of [`results`](Call::results).
+    ///
+    /// A value error, such as a checked cast that overflows, leaves them untouched.
+    #[inline]
+    pub fn run_into(
+        &self,
+        outputs: &mut [ArrayViewMut<'_>],
+        monitor: Option<Monitor<'_>>,
+    ) -> Result<Report> {
+        let Prepared { graph, shapes, schedule, .. } = &*self.prepared;
+        if !self.prepared.takes(outputs) {
+            let message = "the outputs do not have the layouts that the call was prepared for";
+            return Err(Error::new(ErrorKind::Value, message));
+        }
+        let outcome = match schedule {
+            // SAFETY: the layouts match, and views may only overlap as they did when prepared.
+            Some(schedule) => unsafe {
+                schedule.run(graph, shapes, self.inputs, &self.scalars, outputs, monitor)
+            },
+            None => self.interpret(outputs),
+        };
+        outcome.map_err(|error| error.in_text(self.text))
+    }
+
+    fn interpret(&self, outputs: &mut [ArrayViewMut<'_>]) -> Result<Report> {
+        let _mode = DefaultFloatMode::enter();
+        let Prepared { graph, shapes, .. } = &*self.prepared;
+        let results = crate::interp::evaluate(graph, shapes, self.inputs, &self.scalars)?;
+        let mut report = Report::default();
+        for (result, output) in results.iter().zip(outputs) {
+            let moving = result.shape().iter().zip(result.strides());
+            let strides = moving.map(|(&extent, &stride)| if extent == 1 { 0 } else { stride });
+            let added = std::iter::repeat_n(0, output.shape().len() - result.shape().len());
+            let strides: Strides = added.chain(strides).collect();
+            let broadcast = Layout::strided(result.dtype(), output.shape(), &strides);
+            let result = ArrayView::from_bytes(result.as_bytes(), 0, broadcast)?;
+            (0..result.len())
+                .for_each(|position| output.set_bits_at(position, result.bits_at(position)));
+            report.interpreted += result.len() as u64;
+        }
+        Ok(report)
+    }
+
+    fn interpreted_steps(&self) -> usize {
+        let inputs = self.prepared.inputs.iter().flatten();
+        let largest = inputs.chain(self.results()).map(Layout::len).max().unwrap_or(0);
+        largest.saturating_mul(self.prepared.graph.nodes.len())
+    }
+}
+
+fn check_output(output: &Layout, result: &[usize], options: &Options) -> Result<()> {
+    let mut aligned = result.iter().rev().zip(output.shape().iter().rev());
+    let broadcasts =
+        result.len() <= output.shape().len() && aligned.all(|(r, o)| r == o || *r == 1);
+    let (shape, strides) = (format_shape(output.shape()), format_shape(output.strides()));
+    let (kind, message) = if !broadcasts {
+        let result = format_shape(result);
+        (
+            ErrorKind::Value,
+            format!("a result of shape {result} does not fit an output of shape {shape}"),
+        )
+    } else if output.shape().len() > options.limits.dimensions.min(64) {
+        (ErrorKind::Limit, format!("an output of shape {shape} has too many dimensions"))
+    } else if !output.is_injective() {
+        (
+            ErrorKind::Value,
+            format!("an output of shape {shape} and strides {strides} overlaps itself"),
+        )
+    } else if output.is_swapped() && options.casting == Casting::No {
+        (ErrorKind::Type, "the output is byte-swapped, which casting=\"no\" does not allow".into())
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(kind, message))
+}
+
+/// Each output whose span of addresses meets that of another argument.
+#[inline]
+pub(crate) fn overlaps(inputs: &[Value<'_>], outputs: &[ArrayViewMut<'_>]) -> Overlaps {
+    let span = |view: &ArrayView<'_>| {
+        let (first, reach) = (view.as_ptr().addr() as isize, view.reach().unwrap_or_default());
+        (first, first + reach.start..first + reach.end)
+    };
+    let mut overlaps = Overlaps::new();
+    for (output, view) in outputs.iter().enumerate() {
+        let (first, own) = span(view.as_view());
+        let mut test = |other: Place, view: &ArrayView<'_>| {
+            let (other_first, others) = span(view);
+            if own.start.max(others.start) < own.end.min(others.end) {
+                overlaps.push(Overlap { output, other, distance: first - other_first });
+            }
+        };
+        for (input, value) in inputs.iter().enumerate() {
+            value.as_array().into_iter().for_each(|view| test(Place::Input(input), view));
+        }
+        for (other, view) in outputs.iter().enumerate().filter(|&(other, _)| other != output) {
+            test(Place::Output(other), view.as_view());
+        }
+    }
+    overlaps
+}

@@ -1,0 +1,275 @@
+//! Builds one kernel's formula: inlines nodes, and pushes views down into its streams.
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::passes::Arrays;
+use super::region::{IndexMap, through_node};
+use super::storage::{Stored, check_growth};
+use super::{Fold, Formula, Place, Reducer, Request, Stream, StreamFormat, TermId, TermKind};
+use crate::array::{Layout, Strides};
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::ir::{AxisMap, AxisSet, NodeId, NodeKind, Op, Overflow};
+
+type Parts = SmallVec<[TermId; 2]>;
+
+pub(super) struct Fusion {
+    pub formula: Formula,
+    pub streams: Vec<Stream>,
+    pass: usize,
+    rank: usize,
+    values: FxHashMap<(NodeId, IndexMap), TermId>,
+}
+
+impl Fusion {
+    /// An empty kernel of `pass`, whose loops have `rank` axes.
+    pub fn new(pass: usize, rank: usize) -> Fusion {
+        Fusion { formula: Formula::default(), streams: vec![], pass, rank, values: <_>::default() }
+    }
+
+    /// The element of `node` that `map` picks.
+    pub fn value(
+        &mut self,
+        arrays: &mut Arrays<'_>,
+        node: NodeId,
+        map: IndexMap,
+    ) -> Result<TermId> {
+        let Request { graph, shapes, options, .. } = arrays.request;
+        let root = (node, map);
+        let mut pending = vec![root.clone()];
+        while let Some(key @ (node, map)) = pending.last() {
+            if self.values.contains_key(key) {
+                pending.pop();
+                continue;
+            }
+            let (node, stored) = (*node, arrays.storage.stored[node.index()].as_ref());
+            let stored = stored.filter(|stored| stored.pass < self.pass);
+            let inlined = stored.is_none() && !matches!(graph[node].kind, NodeKind::Reduce(..));
+            let operands = if inlined { graph[node].kind.operands() } else { &[] };
+            let terms = operands.iter().map(|&operand| {
+                let key = (operand, through_node(graph, shapes, node, operand, map));
+                self.values.get(&key).copied().ok_or(key)
+            });
+            match terms.collect() {
+                Err(missing) => pending.push(missing),
+                Ok(terms) => {
+                    let term = match stored {
+                        Some(stored) => self.reload(arrays, node, stored, map),
+                        None => self.compute(arrays, node, terms, map),
+                    };
+                    self.values.insert(key.clone(), term);
+                    check_growth(self.values.len(), options.limits.nodes)?;
+                }
+            }
+        }
+        Ok(self.values[&root])
+    }
+
+    fn compute(
+        &mut self,
+        arrays: &mut Arrays<'_>,
+        node: NodeId,
+        operands: SmallVec<[TermId; 3]>,
+        map: &[AxisMap],
+    ) -> TermId {
+        let Request { graph, shapes, inputs, .. } = arrays.request;
+        let dtype = graph[node].dtype;
+        match graph[node].kind {
+            NodeKind::Input(input) => {
+                let layout = inputs[input].as_ref().expect("the graph was typed for these inputs");
+                self.load(Place::Input(input), layout, map)
+            }
+            NodeKind::Constant(bits) => self.formula.push(TermKind::Constant(bits), dtype),
+            NodeKind::Scalars { first, ref shape } => {
+                self.load_slots(Place::Scalars, first, dtype, shape, map)
+            }
+            NodeKind::Count(..) => {
+                arrays.plan.counts.push(shapes.count(node).to_bits());
+                self.load_slots(Place::Counts, arrays.plan.counts.len() - 1, dtype, &[], map)
+            }
+            NodeKind::Apply(op, _) => self.formula.push(TermKind::Apply(op, operands), dtype),
+            NodeKind::Cast(_, overflow) => {
+                self.formula.push(TermKind::Cast(operands[0], overflow), dtype)
+            }
+            NodeKind::View(..) => operands[0],
+            // Only a reduction over no elements is not stored.
+            NodeKind::Reduce(..) => {
+                let reducer = reducer(arrays.request, node);
+                let parts = reducer.parts().into_iter();
+                let state =
+                    parts.map(|it| self.formula.push(TermKind::Constant(it.identity), it.dtype));
+                let state: Parts = state.collect();
+                self.finish(reducer, &state, dtype)
+            }
+        }
+    }
+
+    /// Loads a node that an earlier pass stored.
+    fn reload(
+        &mut self,
+        arrays: &Arrays<'_>,
+        node: NodeId,
+        stored: &Stored,
+        map: &[AxisMap],
+    ) -> TermId {
+        let (home, map) = (arrays.homes[node.index()], stored.region.relative(map));
+        let mut load = |index| self.load(Place::Scratch(index), &arrays.plan.scratch[index], &map);
+        let graph = arrays.request.graph;
+        if !matches!(graph[node].kind, NodeKind::Reduce(..)) {
+            return load(home);
+        }
+        let reducer = reducer(arrays.request, node);
+        let state: Parts = (home..home + reducer.parts().len()).map(load).collect();
+        self.finish(reducer, &state, graph[node].dtype)
+    }
+
+    /// The state that one element of a reduction's operand, picked by `map`, stands for.
+    pub fn reduction(
+        &mut self,
+        arrays: &mut Arrays<'_>,
+        node: NodeId,
+        map: &[AxisMap],
+    ) -> Result<(Reducer, Parts)> {
+        let Request { graph, shapes, .. } = arrays.request;
+        let (reducer, operand) = (reducer(arrays.request, node), graph[node].kind.operands()[0]);
+        let element = self.value(arrays, operand, map.into())?;
+        let element = self.convert(element, reducer.parts()[0].dtype);
+        let parts = match reducer {
+            Reducer::Simple(..) | Reducer::PairwiseSum => smallvec![element],
+            Reducer::ScaledProduct => {
+                let mantissa = self.apply(Op::Mantissa, &[element], DType::Float64);
+                let exponent = self.apply(Op::Exponent, &[element], DType::Int32);
+                smallvec![mantissa, self.convert(exponent, DType::Int64)]
+            }
+            Reducer::Extreme { .. } => {
+                smallvec![element, self.position(shapes.of(operand), shapes.reduced(node), map)]
+            }
+        };
+        Ok((reducer, parts))
+    }
+
+    /// The result that a reduction's final `state` stands for.
+    fn finish(&mut self, reducer: Reducer, state: &[TermId], dtype: DType) -> TermId {
+        match reducer {
+            Reducer::Simple(..) | Reducer::PairwiseSum => self.convert(state[0], dtype),
+            Reducer::ScaledProduct => self.apply(Op::Ldexp, state, dtype),
+            Reducer::Extreme { .. } => state[1],
+        }
+    }
+
+    /// The search for the first fault among the elements of `node` that `map` picks.
+    pub fn first_fault(
+        &mut self,
+        arrays: &mut Arrays<'_>,
+        node: NodeId,
+        map: &[AxisMap],
+    ) -> Result<(Reducer, Parts)> {
+        let Request { graph, shapes, .. } = arrays.request;
+        let operand = *graph[node].kind.operands().last().expect("a fault has a cause");
+        let culprit =
+            self.value(arrays, operand, through_node(graph, shapes, node, operand, map))?;
+        let payload = graph[operand].dtype;
+        let faulty = if let NodeKind::Cast(..) = graph[node].kind {
+            self.formula.push(TermKind::Overflows(culprit, graph[node].dtype), DType::Bool)
+        } else {
+            let zero = self.formula.push(TermKind::Constant(0), payload);
+            self.apply(Op::Less, &[culprit, zero], DType::Bool)
+        };
+        let position = self.position(shapes.of(node), AxisSet(u64::MAX), map);
+        let none = self.formula.push(TermKind::Constant(i64::MAX as u64), DType::Int64);
+        let key = self.apply(Op::Where, &[faulty, position, none], DType::Int64);
+        Ok((Reducer::Extreme { least: true, key: DType::Int64, payload }, smallvec![key, culprit]))
+    }
+
+    fn apply(&mut self, op: Op, operands: &[TermId], dtype: DType) -> TermId {
+        self.formula.push(TermKind::Apply(op, operands.into()), dtype)
+    }
+
+    fn convert(&mut self, term: TermId, dtype: DType) -> TermId {
+        if self.formula[term].dtype == dtype {
+            return term;
+        }
+        self.formula.push(TermKind::Cast(term, Overflow::Wrap), dtype)
+    }
+
+    /// Counts in C order over these `axes` of `shape`.
+    fn position(&mut self, shape: &[usize], axes: AxisSet, map: &[AxisMap]) -> TermId {
+        let layout = Layout::strided(DType::Int64, shape, &c_order(shape, axes, 1));
+        let stream = self.stream(Place::Counter, &layout, map);
+        self.formula.push(TermKind::Position(stream), DType::Int64)
+    }
+
+    /// Loads from an array whose elements each have a `u64` to themselves, from `first` on.
+    fn load_slots(
+        &mut self,
+        place: Place,
+        first: usize,
+        dtype: DType,
+        shape: &[usize],
+        map: &[AxisMap],
+    ) -> TermId {
+        let slot = size_of::<u64>() as isize;
+        let layout = Layout::strided(dtype, shape, &c_order(shape, AxisSet(u64::MAX), slot));
+        let stream = self.stream(place, &layout, map);
+        self.streams[stream].offset += first as isize * slot;
+        self.formula.push(TermKind::Load(stream), dtype)
+    }
+
+    pub fn load(&mut self, place: Place, layout: &Layout, map: &[AxisMap]) -> TermId {
+        let stream = self.stream(place, layout, map);
+        self.formula.push(TermKind::Load(stream), layout.dtype())
+    }
+
+    pub fn store(&mut self, place: Place, layout: &Layout, map: &[AxisMap], term: TermId) {
+        let stream = self.stream(place, layout, map);
+        self.formula.stores.push((stream, term));
+    }
+
+    /// Merges `parts` into the scratch arrays from `first` on, which have these `layouts`.
+    pub fn fold(
+        &mut self,
+        reducer: Reducer,
+        parts: Parts,
+        first: usize,
+        layouts: &[Layout],
+        map: &[AxisMap],
+    ) {
+        self.formula.folds.push(Fold { reducer, parts, state: self.streams.len() });
+        for (scratch, layout) in (first..).zip(layouts) {
+            self.stream(Place::Scratch(scratch), layout, map);
+        }
+    }
+
+    fn stream(&mut self, place: Place, layout: &Layout, map: &[AxisMap]) -> usize {
+        let mut stream = Stream { place, offset: 0, strides: smallvec![0; self.rank] };
+        for (&AxisMap { start, step, axis }, &stride) in map.iter().zip(layout.strides()) {
+            stream.offset += start as isize * stride;
+            if step != 0 {
+                stream.strides[axis] += step * stride;
+            }
+        }
+        self.streams.push(stream);
+        self.formula
+            .streams
+            .push(StreamFormat { dtype: layout.dtype(), swapped: layout.is_swapped() });
+        self.streams.len() - 1
+    }
+}
+
+fn reducer(Request { graph, .. }: Request<'_>, node: NodeId) -> Reducer {
+    let NodeKind::Reduce(reduction, operand, _) = graph[node].kind else {
+        unreachable!("only a reduction has a reducer")
+    };
+    Reducer::new(reduction, graph[operand].dtype, graph[node].dtype)
+}
+
+/// The strides of C order over these `axes` of `shape`, and zero for the others.
+fn c_order(shape: &[usize], axes: AxisSet, unit: isize) -> Strides {
+    let (mut strides, mut stride): (Strides, _) = (smallvec![0; shape.len()], unit);
+    for axis in (0..shape.len()).rev().filter(|&axis| axes.contains(axis)) {
+        strides[axis] = stride;
+        stride *= shape[axis] as isize;
+    }
+    strides
+}

@@ -1,0 +1,211 @@
+//! One kernel, ready to run over its arrays.
+
+use smallvec::SmallVec;
+
+use super::nest::{Block, Nest};
+use super::periodic::{self, Patterns};
+use super::reduction::{ORDERED_LANES, Reduction};
+use super::sweep::Sweep;
+use super::tasks::Crew;
+use super::{Report, cache};
+use crate::array::Shape;
+use crate::codegen::{Cursor, Machine};
+use crate::error::Result;
+use crate::lanes::Access;
+use crate::plan::Kernel;
+
+/// With more bytes than this in play, a result has left the cache before anyone reads it.
+const STREAMING_BYTES: usize = 24 << 20;
+/// Streaming pays only where whole cache lines far outnumber the ends of rows.
+const STREAMING_ROW_BYTES: usize = 4096;
+
+/// The address of each stream's first element.
+#[derive(Clone)]
+pub(super) struct Origins(pub SmallVec<[*mut u8; 8]>);
+
+// SAFETY: these are only addresses. Threads that share them work on different elements.
+unsafe impl Sync for Origins {}
+
+pub(super) type Cursors = SmallVec<[Cursor; 8]>;
+
+pub(super) struct Pass {
+    pub nest: Nest,
+    pub sweep: Sweep,
+    pub reduction: Option<Reduction>,
+    /// The extents of one task.
+    pub tile: Shape,
+    pub tiles: usize,
+    /// The estimated time on one thread.
+    pub nanoseconds: f64,
+}
+
+impl Pass {
+    pub fn new(kernel: &Kernel, machine: Machine) -> Pass {
+        let nest = Nest::new(kernel);
+        let accesses = nest.accesses(kernel);
+        let (folds, column) = (&kernel.formula.folds, &nest.axes[nest.column]);
+        let streamed = streamed(kernel, &accesses, column.extent, machine);
+
+        let compiled = cache::kernel(kernel.formula.clone(), accesses, machine);
+        let elements: usize = kernel.shape.iter().product();
+        let nanoseconds = compiled.nanoseconds * elements as f64;
+        let may_revisit = !kernel.in_place && folds.iter().all(|it| it.reducer.is_idempotent());
+        let mut sweep = Sweep::new(compiled, column.extent, may_revisit);
+        sweep.accumulates = column.reduced;
+        if column.reduced && folds.iter().any(|fold| fold.reducer.is_ordered()) {
+            sweep.lanes = ORDERED_LANES;
+        }
+        if nest.periodic.is_none() {
+            sweep.streamed = streamed;
+        }
+
+        // Enough tasks to balance the threads, none too short to be worth taking or too long
+        // to interrupt.
+        let tasks = (nanoseconds / (nanoseconds / 32.0).clamp(750.0, 50_000.0)).max(1.0);
+        let kept = nest.count(&nest.whole(), false);
+        let budget = (kept as f64 / tasks).ceil() as usize;
+        let reduction = (!folds.is_empty()).then(|| Reduction::new(kernel, machine));
+        let tile =
+            nest.tile(reduction.as_ref().map_or(budget, |_| Reduction::budget(&nest, budget)));
+        Pass { tiles: nest.tile_count(&tile), nest, sweep, reduction, tile, nanoseconds }
+    }
+
+    /// # Safety
+    ///
+    /// Here and in every method that takes `origins`, they are those of arrays with the layouts
+    /// that the kernel was planned for.
+    pub unsafe fn run(&self, origins: &Origins, crew: &mut Crew<'_>) -> Result<()> {
+        let alone = crew.threads_for(self.nanoseconds) == 1 && crew.monitor.is_none();
+        let untiled = self.reduction.is_none() && !self.nest.is_crossed();
+        if alone && (self.tiles == 1 || untiled) {
+            // SAFETY: passed on from the caller.
+            return unsafe { self.run_block(origins, &self.nest.whole(), &mut crew.report) };
+        }
+        if let Some(reduction) = &self.reduction {
+            // SAFETY: as above.
+            return unsafe { reduction.run_shared(self, origins, crew) };
+        }
+        crew.run(self.tiles, self.nanoseconds, |mut tasks, report| {
+            // SAFETY: as above, and no two tasks share an element.
+            unsafe {
+                let patterns = self.patterns(origins);
+                tasks.try_for_each(|task| {
+                    let block = self.nest.tile_at(&self.tile, task);
+                    self.map(origins, &block, patterns.as_ref(), report)
+                })
+            }
+        })
+    }
+
+    /// Computes a block that spans all reduced axes, on this thread.
+    #[inline]
+    pub unsafe fn run_block(
+        &self,
+        origins: &Origins,
+        block: &Block,
+        report: &mut Report,
+    ) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match (&self.reduction, &self.nest.periodic) {
+                (Some(reduction), _) => reduction.run_block(self, origins, block, report),
+                (None, Some(_)) => {
+                    self.map(origins, block, self.patterns(origins).as_ref(), report)
+                }
+                (None, None) => self.map(origins, block, None, report),
+            }
+        }
+    }
+
+    unsafe fn patterns(&self, origins: &Origins) -> Option<Patterns> {
+        // SAFETY: passed on from the caller.
+        self.nest.periodic.as_ref().map(|periodic| unsafe { periodic.patterns(&origins.0) })
+    }
+
+    #[inline]
+    unsafe fn map(
+        &self,
+        origins: &Origins,
+        block: &Block,
+        patterns: Option<&Patterns>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let (rows, columns) = (&block[self.nest.row], &block[self.nest.column]);
+        self.each_rectangle(origins, block, |cursors| {
+            let mut columns = columns.clone();
+            while !columns.is_empty() {
+                let mut end = columns.end;
+                if let Some((periodic, patterns)) = self.nest.periodic.as_ref().zip(patterns) {
+                    periodic.aim(patterns, cursors, columns.start);
+                    if columns.len() > periodic::SWEEP + periodic::SWEEP / 4 {
+                        end = columns.start + periodic::SWEEP;
+                    }
+                }
+                // SAFETY: the block is within the nest, and the patterns cover these columns.
+                unsafe { self.sweep.run(cursors, rows.clone(), columns.start..end, report)? };
+                columns.start = end;
+            }
+            Ok(())
+        })
+    }
+
+    /// Calls `visit` with the cursors for each index of `block` along the axes that are neither
+    /// rows nor columns.
+    #[inline]
+    pub fn each_rectangle(
+        &self,
+        origins: &Origins,
+        block: &Block,
+        mut visit: impl FnMut(&mut [Cursor]) -> Result<()>,
+    ) -> Result<()> {
+        let Nest { ref axes, row, column, .. } = self.nest;
+        let outer = || (0..axes.len()).rev().filter(|&axis| axis != row && axis != column);
+        let strides = axes[row].strides.iter().zip(&axes[column].strides);
+        let cursor = |(&address, (&row_stride, &column_stride))| Cursor {
+            address,
+            row_stride,
+            column_stride,
+        };
+        let mut cursors: Cursors = origins.0.iter().zip(strides).map(cursor).collect();
+        if axes.len() == 2 {
+            return visit(&mut cursors);
+        }
+        for mut position in 0..outer().map(|axis| block[axis].len()).product() {
+            cursors
+                .iter_mut()
+                .zip(&origins.0)
+                .for_each(|(cursor, &origin)| cursor.address = origin);
+            for axis in outer() {
+                let index = (block[axis].start + position % block[axis].len()) as isize;
+                position /= block[axis].len();
+                for (cursor, &stride) in cursors.iter_mut().zip(&axes[axis].strides) {
+                    cursor.address = cursor.address.wrapping_offset(index * stride);
+                }
+            }
+            visit(&mut cursors)?;
+        }
+        Ok(())
+    }
+}
+
+/// The streams to store around the caches: all that are written, or none.
+fn streamed(kernel: &Kernel, accesses: &[Access], columns: usize, machine: Machine) -> Vec<usize> {
+    let size = |stream: usize| kernel.formula.streams[stream].dtype.size();
+    let bytes = |stream: usize| {
+        let moving =
+            kernel.shape.iter().zip(&kernel.streams[stream].strides).filter(|it| *it.1 != 0);
+        moving.fold(size(stream), |bytes, (&extent, _)| bytes.saturating_mul(extent))
+    };
+    let stored: Vec<usize> = kernel.formula.stores.iter().map(|&(stream, _)| stream).collect();
+    let limit =
+        std::env::var("NF_S").map_or(STREAMING_BYTES, |s| s.parse::<usize>().unwrap() << 20);
+    let pays = machine.is_wide()
+        && !kernel.in_place
+        && kernel.formula.folds.is_empty()
+        && !accesses.contains(&Access::Strided)
+        && (0..accesses.len()).map(bytes).fold(0, usize::saturating_add) > limit
+        && stored
+            .iter()
+            .all(|&it| accesses[it] == Access::Dense && columns >= STREAMING_ROW_BYTES / size(it));
+    if pays { stored } else { Vec::new() }
+}

@@ -1,0 +1,28 @@
+//! Which code did the work.
+
+/// How many elements each kind of code computed, summed over a call's passes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// By a 256-bit or 512-bit loop.
+    pub wide: u64,
+    /// By a 128-bit Cranelift loop.
+    pub cranelift: u64,
+    /// One at a time, at the end of a row or in a very short one.
+    pub single: u64,
+    /// Of all those, the ones done again by the slower loop for blocks that hold a rare lane,
+    /// such as a huge angle.
+    pub rare: u64,
+    /// By the interpreter.
+    pub interpreted: u64,
+}
+
+impl std::ops::AddAssign for Report {
+    fn add_assign(&mut self, other: Report) {
+        self.wide += other.wide;
+        self.cranelift += other.cranelift;
+        self.single += other.single;
+        self.rare += other.rare;
+        self.interpreted += other.interpreted;
+    }
+}

@@ -1,0 +1,175 @@
+//! Covers a rectangle of rows and columns with a kernel's loops, which each take whole rounds.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Report;
+use crate::codegen::{CompiledKernel, Cursor, Flavor, Stop};
+use crate::error::Result;
+
+const CACHE_LINE: usize = 64;
+/// The lanes of the loop for rare blocks, which is compiled for size and not for speed.
+const RARE_LANES: usize = 4;
+
+pub(super) struct Sweep {
+    pub kernel: Arc<CompiledKernel>,
+    /// The lanes of the main loop.
+    pub lanes: usize,
+    /// Whether an element may be visited twice, so that one overlapping round can finish a row.
+    pub may_revisit: bool,
+    /// Whether the loop keeps a reduction in registers, so that a row cannot be resumed.
+    pub accumulates: bool,
+    /// The streams that are stored around the caches, if any.
+    pub streamed: Vec<usize>,
+}
+
+impl Sweep {
+    /// A sweep for rows of `columns` elements.
+    pub fn new(kernel: Arc<CompiledKernel>, columns: usize, may_revisit: bool) -> Sweep {
+        let mut lanes = kernel.lanes.min(1 << columns.ilog2());
+        let wasteful = |lanes: usize| columns.next_multiple_of(lanes) - columns > columns / 8;
+        while may_revisit && lanes > kernel.register_lanes && wasteful(lanes) {
+            lanes /= 2;
+        }
+        Sweep { kernel, lanes, may_revisit, accumulates: false, streamed: Vec::new() }
+    }
+
+    pub fn flavor(&self) -> Flavor {
+        if self.streamed.is_empty() { Flavor::Common } else { Flavor::Streaming }
+    }
+
+    /// # Safety
+    ///
+    /// `cursors` are the kernel's streams, and each has an element at all these indices.
+    #[inline]
+    pub unsafe fn run(
+        &self,
+        cursors: &[Cursor],
+        rows: Range<usize>,
+        columns: Range<usize>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let mut rectangle = Rectangle { sweep: self, cursors, rows, report };
+        if self.streamed.is_empty() { rectangle.cover(columns) } else { rectangle.stream(columns) }
+    }
+}
+
+/// Rows whose columns are about to be covered. It inherits the promises of [`Sweep::run`].
+struct Rectangle<'a> {
+    sweep: &'a Sweep,
+    cursors: &'a [Cursor],
+    rows: Range<usize>,
+    report: &'a mut Report,
+}
+
+impl Rectangle<'_> {
+    /// Runs the main loop, and on what it leaves either the same loop again or smaller ones.
+    #[inline]
+    fn cover(&mut self, columns: Range<usize>) -> Result<()> {
+        let (mut lanes, mut column) = (self.sweep.lanes, columns.start);
+        loop {
+            let whole = (columns.end - column) & !(lanes - 1);
+            if whole > 0 {
+                self.rounds(lanes, Flavor::Common, column..column + whole, whole)?;
+                column += whole;
+            }
+            let left = columns.end - column;
+            if left == 0 {
+                return Ok(());
+            }
+            if self.sweep.may_revisit && columns.len() >= lanes {
+                return self.rounds(lanes, Flavor::Common, columns.end - lanes..columns.end, left);
+            }
+            lanes = lanes.div_ceil(4);
+        }
+    }
+
+    /// Streams the whole cache lines of each row, and covers its two ends as usual.
+    fn stream(&mut self, columns: Range<usize>) -> Result<()> {
+        let Sweep { lanes, ref streamed, .. } = *self.sweep;
+        for row in self.rows.clone() {
+            self.rows = row..row + 1;
+            let aligned = |&column: &usize| {
+                streamed.iter().all(|&it| self.cursors[it].at(row, column).addr() % CACHE_LINE == 0)
+            };
+            let first = (columns.start..columns.end.min(columns.start + CACHE_LINE)).find(aligned);
+            let whole = first.map_or(0, |first| (columns.end - first) & !(lanes - 1));
+            let Some(first) = first.filter(|_| whole > 0) else {
+                self.cover(columns.clone())?;
+                continue;
+            };
+            if first > columns.start {
+                self.cover(columns.start..first.max(columns.start + lanes))?;
+            }
+            self.rounds(lanes, Flavor::Streaming, first..first + whole, whole)?;
+            if first + whole < columns.end {
+                self.cover(columns.end - lanes..columns.end)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs one loop over whole rounds, of whose columns `fresh` are visited for the first time.
+    #[inline]
+    fn rounds(
+        &mut self,
+        lanes: usize,
+        flavor: Flavor,
+        columns: Range<usize>,
+        fresh: usize,
+    ) -> Result<()> {
+        let code = self.sweep.kernel.code(lanes, flavor)?;
+        let tally = match lanes {
+            1 => &mut self.report.single,
+            _ if code.is_wide => &mut self.report.wide,
+            _ => &mut self.report.cranelift,
+        };
+        *tally += (self.rows.len() * fresh) as u64;
+        match self.call(lanes, flavor, self.rows.clone(), columns.clone())? {
+            None => Ok(()),
+            Some(stop) => self.resume(lanes, columns, stop),
+        }
+    }
+
+    /// Carries on from a round that holds a rare lane.
+    #[cold]
+    fn resume(&mut self, lanes: usize, columns: Range<usize>, first: Stop) -> Result<()> {
+        let mut next = Some(first);
+        while let Some(Stop { row, column }) = next {
+            let (rare_lanes, rare) = match self.sweep.accumulates {
+                true => (lanes, columns.clone()),
+                false => (lanes.min(RARE_LANES), column..column + lanes),
+            };
+            self.report.rare += rare.len() as u64;
+            self.call(rare_lanes, Flavor::Rare, row..row + 1, rare.clone())?;
+            next = match self.call(lanes, Flavor::Common, row..row + 1, rare.end..columns.end)? {
+                None => {
+                    self.call(lanes, Flavor::Common, row + 1..self.rows.end, columns.clone())?
+                }
+                stopped => stopped,
+            };
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn call(
+        &self,
+        lanes: usize,
+        flavor: Flavor,
+        rows: Range<usize>,
+        columns: Range<usize>,
+    ) -> Result<Option<Stop>> {
+        if rows.is_empty() || columns.is_empty() {
+            return Ok(None);
+        }
+        let (entry, cursors) =
+            (self.sweep.kernel.code(lanes, flavor)?.entry, self.cursors.as_ptr());
+        let mut stop = Stop::default();
+        // SAFETY: the ranges are whole rounds within those that `Sweep::run` was given.
+        let complete = unsafe {
+            entry(cursors, rows.start, rows.end, columns.start, columns.end, &raw mut stop)
+        };
+        Ok((!complete).then_some(stop))
+    }
+}
