@@ -14,6 +14,9 @@ use crate::value::Value;
 pub(super) struct Probe {
     /// `None` for a leaf, and for a node that no result reads.
     values: Vec<Option<Array>>,
+    /// Stand-ins for the fused results, if they use only a slice of some float sum or product.
+    /// That has a loop of its own, whose bits need not be those of the whole.
+    pub unsliced_results: Option<Vec<Array>>,
 }
 
 impl Probe {
@@ -33,11 +36,12 @@ impl Probe {
 
         // Storing more nodes can change the order of a loop, and with it the bits of a float
         // sum. So those come from a run that is otherwise fused, and go on as inputs.
-        let mut cut_values = Vec::new();
+        let (mut cut_values, mut unsliced_results) = (Vec::new(), None);
         if !cuts.is_empty() {
             graph.results = renumber(&[&cuts[..], &oracle.graph.results].concat());
             cut_values = evaluate(&graph, oracle.inputs).map_err(unexpected)?;
-            cut_values.truncate(cuts.len());
+            let sliced = cuts.iter().any(|&cut| demands[cut.index()].len() < oracle.size(cut));
+            unsliced_results = Some(cut_values.split_off(cuts.len())).filter(|_| sliced);
         }
         let mut inputs = oracle.inputs.to_vec();
         for (cut, value) in cuts.iter().zip(&cut_values) {
@@ -53,7 +57,7 @@ impl Probe {
         for (node, value) in cuts.iter().zip(cut_values).chain(others.iter().zip(other_values)) {
             values[node.index()] = Some(value);
         }
-        Ok(Probe { values })
+        Ok(Probe { values, unsliced_results })
     }
 
     pub fn read(&self, oracle: Oracle<'_>, node: NodeId, position: usize) -> u64 {
