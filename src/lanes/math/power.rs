@@ -1,0 +1,104 @@
+//! `power`, as `e^(y ln |x|)` in more than the working precision.
+//!
+//! The error before the last rounding is under half an ULP wherever the result can be exact, so
+//! exact results come out exactly.
+
+use std::f64::consts::LOG2_E;
+
+use super::coefficients::{self, LN_2, TWO_THIRDS};
+use super::toolkit::{Nearest, Pair, between, nan_where, only_where, pass_infinity, polynomial};
+use super::{Bound, Definition, exp, integer_power, log};
+use crate::lanes::{Float, Handle, Mask, Rounding};
+
+/// The greatest literal exponent that is worked out by multiplying.
+const MULTIPLIED: f64 = 64.0;
+/// The greatest literal exponent that does not magnify the error of a cheaper logarithm too much.
+const MODEST: f64 = 8.0;
+
+pub const POWER: Definition = Definition::Binary(power, Bound { single: 2, double: 1 });
+
+fn power<'b>(x: Float<'b>, y: Float<'b>) -> Float<'b> {
+    let literal = y.as_constant().filter(|y| y.is_finite());
+    if let Some(n) = literal.filter(|y| y.fract() == 0.0 && y.abs() <= MULTIPLIED) {
+        return integer_power::raise(x, n as i32);
+    }
+    let plain_base = x.as_constant().is_some_and(|x| x > 0.0 && x.is_finite() && x != 1.0);
+    let a = if plain_base { x } else { x.abs() };
+    // Where this is clear, `y ln a` is zero, even as zero times infinity or NaN.
+    let nonzero = (literal.is_none() && !plain_base).then(|| y.ne(0.0) & a.ne(1.0));
+    let magnitude = if x.width() == 32 { widened(a, y, nonzero) } else { paired(a, y, nonzero) };
+    if plain_base {
+        return magnitude;
+    }
+
+    let negative = between(x, -0.0, f64::NEG_INFINITY);
+    match literal.map(|y| y.abs() % 2.0) {
+        Some(0.0) => magnitude,
+        Some(1.0) => magnitude | x.sign_bit(),
+        Some(_) => nan_where(negative, magnitude),
+        None => {
+            let is_fractional = |number: Float<'b>| number.round(Rounding::TowardZero).ne(number);
+            let odd = is_fractional(y * 0.5) & !is_fractional(y);
+            nan_where(negative & is_fractional(y), magnitude | only_where(odd, x.sign_bit()))
+        }
+    }
+}
+
+/// `logarithm` where the magnitude `a` is positive and finite, and its limits elsewhere.
+fn with_limits<'b>(a: Float<'b>, logarithm: Float<'b>) -> Float<'b> {
+    a.eq(0.0).select(f64::NEG_INFINITY, pass_infinity(a, logarithm))
+}
+
+/// `a^y` for `f32` lanes, worked out in `f64`.
+fn widened<'b>(a: Float<'b>, y: Float<'b>, nonzero: Option<Mask<'b>>) -> Float<'b> {
+    let (k, f) = log::split(a);
+    let k = with_limits(a, k);
+    let [k, f, y] = [k, f, y].map(|it| it.resize(64));
+    let s = f / (f + 2.0);
+    let exponent = y * s.mul_add(polynomial(s * s, coefficients::WIDENED_LOG2), k);
+    let exponent = exponent.at_least(-160.0).at_most(160.0);
+    let n = Nearest::to(exponent, exponent.bias());
+    let r = exponent - n.value;
+    let result = polynomial(r, coefficients::WIDENED_EXP2).mul_add(r, 1.0) * n.power_of_two();
+    let result = result.resize(32);
+    nonzero.map_or(result, |nonzero| nonzero.select(result, a.splat(1.0)))
+}
+
+/// `a^y` for `f64` lanes, worked out in pairs.
+fn paired<'b>(a: Float<'b>, y: Float<'b>, nonzero: Option<Mask<'b>>) -> Float<'b> {
+    let logarithm = precise_log(a, y.as_constant().is_some_and(|y| y.abs() <= MODEST));
+    let product = Pair::product(y, with_limits(a, logarithm.head));
+    let in_range = product.head.abs().lt(-exp::UNDERFLOW.of(a));
+    let tail = only_where(in_range, y.mul_add(logarithm.tail, product.tail));
+    let exponent = exp::clamp(nonzero.map_or(product.head, |it| only_where(it, product.head)));
+
+    let n = Nearest::to_product(exponent, LOG2_E, 2 * a.bias());
+    let growth = exp::growth(exp::reduce(exponent, n, Some(tail)));
+    exp::scale(Pair::sum(a.splat(1.0), growth.head).plus(growth.tail).rounded(), n)
+}
+
+/// `ln a = k ln 2 + 2 atanh s` to 64 bits, or for a `modest` exponent to 59.
+fn precise_log(a: Float<'_>, modest: bool) -> Pair<'_> {
+    let (k, f) = log::split(a);
+    let reciprocal = 1.0 / (f + 2.0);
+    let s = f * reciprocal;
+    let s_tail = (-s).mul_add(f, s.mul_add(-2.0, f)) * (reciprocal + reciprocal);
+    let square = Pair::product(s, s);
+    let (z, cube) = (square.head, Pair::product(square.head, s));
+    let [high, low] = LN_2.of(a);
+
+    // The tail of `2 s` counts `1 / (1 - z)` times, which is the slope of `atanh`.
+    let small = k.mul_add(low, s_tail.mul_add(if modest { z } else { z.mul_add(z, z) }, s_tail));
+    let (head, small, series) = if modest {
+        (s + s, small, polynomial(z, coefficients::LOG.double))
+    } else {
+        let [two_thirds, rest] = TWO_THIRDS.double;
+        let series = z.mul_add(polynomial(z, coefficients::POWER_LOG), rest);
+        let start = Pair::product_plus(cube.head, a.splat(two_thirds), s + s);
+        let cube_tail = square.tail.mul_add(s, cube.tail);
+        (start.head, cube_tail.mul_add(series + two_thirds, start.tail + small), series)
+    };
+    let sum = k.mul_add(high, head);
+    let lost = k.mul_add(high, -sum) + head;
+    Pair::sum(sum, cube.head.mul_add(series, small + lost))
+}
