@@ -1,0 +1,212 @@
+//! The functions of the module, apart from `compile`.
+
+use std::ffi::CStr;
+
+use numfuse::{ErrorKind, Stage, verify};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+
+use crate::error::{expected, raise, translate};
+use crate::kernel::{Kernel, source_text};
+use crate::namespace::Namespace;
+use crate::operand::{Inputs, convert};
+use crate::run::run;
+use crate::settings::{Settings, choice, count};
+use crate::vectorcall::{Arguments, Callable, Function};
+
+/// The arguments that `evaluate`, `explain` and `check` share.
+struct Request<'a, 'py> {
+    kernel: Bound<'py, Kernel>,
+    /// The value of the one keyword that is the function's own, unless it is `None`.
+    option: Option<&'a Bound<'py, PyAny>>,
+}
+
+impl<'a, 'py> Request<'a, 'py> {
+    /// Reads `(expression, variables=None, /, **keywords)`, and passes each input to `add_input`.
+    #[inline]
+    fn parse(
+        arguments: Arguments<'a, 'py>,
+        own_keyword: Option<&str>,
+        mut add_input: impl FnMut(&str, Bound<'py, PyAny>) -> PyResult<()>,
+    ) -> PyResult<Self> {
+        let py = arguments.py;
+        let (expression, mapping) = match arguments.positional {
+            [expression] => (expression, None),
+            [expression, mapping] => (expression, Some(mapping).filter(|it| !it.is_none())),
+            _ => {
+                let message = "expected an expression, and at most a mapping of its variables";
+                return Err(raise(ErrorKind::Type, message));
+            }
+        };
+        let given = expression.cast_exact::<Kernel>().ok();
+        let mut settings = given.map_or_else(Settings::default, |kernel| kernel.get().settings);
+        let (mut namespace, mut option) = (Namespace::default(), None);
+        for keyword in arguments.keywords() {
+            match keyword? {
+                (name @ "backend", value) => settings.backend = choice(name, value)?,
+                (name @ "casting", value) => settings.casting = choice(name, value)?,
+                (name, value) if own_keyword == Some(name) => {
+                    option = Some(value).filter(|value| !value.is_none());
+                }
+                variable => namespace.keywords.push(variable),
+            }
+        }
+        let kernel = match given {
+            Some(kernel) => kernel.clone(),
+            None => Kernel::cached(py, source_text(expression)?, settings)?,
+        };
+        match mapping {
+            Some(mapping) if is_mapping(mapping)? => namespace.mappings.push(mapping.clone()),
+            Some(other) => return Err(expected("the variables must be a mapping", other)),
+            None if namespace.keywords.is_empty() => namespace.add_frame(py)?,
+            None => {}
+        }
+        let kernel = Kernel::variant(&kernel, settings, &namespace)?;
+        kernel.get().look_up(&namespace, |name, value| match value {
+            Some(value) => add_input(name, value),
+            None => Err(namespace.undefined(&kernel, name)),
+        })?;
+        Ok(Request { kernel, option })
+    }
+}
+
+/// Whether `dict` would take `object` as a mapping.
+#[inline]
+fn is_mapping(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    Ok(object.is_instance_of::<PyDict>() || object.hasattr(intern!(object.py(), "keys"))?)
+}
+
+pub struct Evaluate;
+
+impl Function for Evaluate {
+    const NAME: &CStr = c"evaluate";
+    const DOC: &CStr = cr#"evaluate(expression, variables=None, /, *, out=None, casting='same_kind', backend='auto', **values)
+--
+
+Evaluates an expression, as NumPy would, in one fused loop.
+
+Variables are looked up among the keywords and then in the mapping `variables`. With neither,
+they are the caller's locals and globals.
+
+Returns a new array, a NumPy scalar if it has no dimensions, or a tuple of them. Given `out` (a
+tuple for several results), writes there and returns it. `casting` says which conversions into
+`out` are allowed. `backend` is "auto", "cranelift" or "interpreter"."#;
+}
+
+impl Callable for Evaluate {
+    fn call<'py>(
+        _: &Bound<'py, PyAny>,
+        arguments: Arguments<'_, 'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut inputs = Inputs::default();
+        let request =
+            Request::parse(arguments, Some("out"), |name, value| inputs.push(name, &value))?;
+        run(arguments.py, &request.kernel.get().expression, &inputs, request.option)
+    }
+}
+
+pub struct Explain;
+
+impl Function for Explain {
+    const NAME: &CStr = c"explain";
+    const DOC: &CStr =
+        cr#"explain(expression, variables=None, /, *, show='plan', backend='auto', **values)
+--
+
+Describes how an expression or a `Kernel` would run.
+
+Variables are found as in `evaluate`, and a dtype may stand for a dense array. `show` is the
+stage to print: "types", "plan", "lanes", "clif" or "asm"."#;
+}
+
+impl Callable for Explain {
+    fn call<'py>(
+        _: &Bound<'py, PyAny>,
+        arguments: Arguments<'_, 'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, mut inputs) = (arguments.py, Inputs::default());
+        let request = Request::parse(arguments, Some("show"), |name, value| {
+            inputs.push(name, &convert(py, "as_sample")?.call1((value, name))?)
+        })?;
+        let stage = request.option.map_or(Ok(Stage::Plan), |stage| choice("show", stage))?;
+        let expression = &request.kernel.get().expression;
+        let description = expression
+            .explain(inputs.values(), stage)
+            .map_err(|error| translate(error, expression.text()))?;
+        Ok(PyString::new(py, &description).into_any())
+    }
+}
+
+pub struct Check;
+
+impl Function for Check {
+    const NAME: &CStr = c"check";
+    const DOC: &CStr = cr#"check(expression, variables=None, /, *, backend='auto', **values)
+--
+
+Compares compiled code with the interpreter, node by node, on these inputs.
+
+Variables are found as in `evaluate`. A disagreement raises `errors.InternalError`, which points
+at the first node at fault. Otherwise returns how many "nodes" and "elements" were compared."#;
+}
+
+impl Callable for Check {
+    fn call<'py>(
+        _: &Bound<'py, PyAny>,
+        arguments: Arguments<'_, 'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, mut inputs) = (arguments.py, Inputs::default());
+        let request = Request::parse(arguments, None, |name, value| inputs.push(name, &value))?;
+        let (expression, values) = (&request.kernel.get().expression, inputs.values());
+        let summary = verify::check(expression, values)
+            .map_err(|error| translate(error, expression.text()))?;
+        let counts = PyDict::new(py);
+        counts.set_item("nodes", summary.nodes)?;
+        counts.set_item("elements", summary.elements)?;
+        Ok(counts.into_any())
+    }
+}
+
+/// What this machine offers: its "architecture", the x86_64 "isa" in use, "vector_bits", whether
+/// it has "fma", the "fastest_loop", and the number of "threads".
+#[pyfunction]
+pub fn features(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+    let features = numfuse::features().map_err(|error| translate(error, ""))?;
+    let table = PyDict::new(py);
+    table.set_item("architecture", features.architecture)?;
+    table.set_item("isa", features.isa.map(|isa| isa.name()))?;
+    table.set_item("vector_bits", features.vector_bits)?;
+    table.set_item("fma", features.fma)?;
+    table.set_item("fastest_loop", features.fastest_loop)?;
+    table.set_item("threads", numfuse::num_threads())?;
+    Ok(table)
+}
+
+/// The most threads that an evaluation uses.
+#[pyfunction]
+pub fn get_num_threads() -> usize {
+    numfuse::num_threads()
+}
+
+/// Sets the most threads that an evaluation uses, and returns the previous number.
+#[pyfunction]
+pub fn set_num_threads(threads: &Bound<'_, PyAny>) -> PyResult<usize> {
+    let previous = numfuse::num_threads();
+    numfuse::set_num_threads(count("threads", threads, 1)?);
+    Ok(previous)
+}
+
+/// The most bytes of freed results that are kept for reuse.
+#[pyfunction]
+pub fn pool_limit() -> usize {
+    numfuse::pool_limit()
+}
+
+/// Sets `pool_limit()`, and returns the previous limit. Zero turns the pool off.
+#[pyfunction]
+pub fn set_pool_limit(size: &Bound<'_, PyAny>) -> PyResult<usize> {
+    let previous = numfuse::pool_limit();
+    numfuse::set_pool_limit(count("size", size, 0)?);
+    Ok(previous)
+}

@@ -1,0 +1,142 @@
+//! Python's objects as the engine's inputs and outputs, with no copy.
+
+use std::ptr;
+
+use numfuse::{ArrayView, ArrayViewMut, BigInt, ErrorKind, Layout, Scalar, Value};
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyFloat, PyInt};
+use smallvec::SmallVec;
+
+use crate::dtype;
+use crate::error::raise;
+
+/// The values of an expression's variables, and the arrays that hold their memory.
+#[derive(Default)]
+pub struct Inputs<'py> {
+    values: SmallVec<[Value<'py>; 8]>,
+    owners: SmallVec<[Bound<'py, PyUntypedArray>; 8]>,
+}
+
+impl<'py> Inputs<'py> {
+    /// Adds the value of the variable `name`.
+    #[inline]
+    pub fn push(&mut self, name: &str, object: &Bound<'py, PyAny>) -> PyResult<()> {
+        let array = if let Ok(array) = object.cast_exact::<PyUntypedArray>() {
+            array.clone()
+        } else if let Some(scalar) = weak_scalar(object)? {
+            self.values.push(scalar.into());
+            return Ok(());
+        } else if let Some(array) = numpy_scalar(object)? {
+            array
+        } else {
+            convert(object.py(), "as_input")?.call1((object, name))?.cast_into()?
+        };
+        // SAFETY: NumPy vouches for the layout. `owners` keeps the memory alive, and `values`
+        // lends the view out for no longer.
+        let view =
+            unsafe { ArrayView::from_raw(fields(&array).data.cast(), layout(&array, name)?) };
+        self.values.push(view.into());
+        self.owners.push(array);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn values(&self) -> &[Value<'_>] {
+        &self.values
+    }
+}
+
+/// The arrays that results are written into.
+#[derive(Default)]
+pub struct Outputs<'py> {
+    pub views: SmallVec<[ArrayViewMut<'py>; 2]>,
+    pub owners: SmallVec<[Bound<'py, PyUntypedArray>; 2]>,
+}
+
+impl<'py> Outputs<'py> {
+    /// Adds an output that the caller gave.
+    #[inline]
+    pub fn push_given(&mut self, object: &Bound<'py, PyAny>) -> PyResult<()> {
+        let array = match object.cast_exact::<PyUntypedArray>() {
+            Ok(array) => array.clone(),
+            Err(_) => convert(object.py(), "as_output")?.call1((object,))?.cast_into()?,
+        };
+        if fields(&array).flags & NPY_ARRAY_WRITEABLE == 0 {
+            return Err(raise(ErrorKind::Value, "'out' is read-only"));
+        }
+        let layout = layout(&array, "out")?;
+        // SAFETY: the layout is the array's own, and it is writable.
+        unsafe { self.push(array, layout) };
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// `array` must be writable, and have this layout.
+    #[inline]
+    pub unsafe fn push(&mut self, array: Bound<'py, PyUntypedArray>, layout: Layout) {
+        // SAFETY: `owners` keeps the memory alive. The engine allows for overlap with inputs.
+        self.views.push(unsafe { ArrayViewMut::from_raw(fields(&array).data.cast(), layout) });
+        self.owners.push(array);
+    }
+}
+
+/// A function of `numfuse._convert`.
+pub fn convert<'py>(py: Python<'py>, function: &str) -> PyResult<Bound<'py, PyAny>> {
+    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    let module = MODULE.get_or_try_init(py, || py.import("numfuse._convert").map(Bound::unbind))?;
+    module.bind(py).getattr(function)
+}
+
+/// As in NumPy, only the exact classes are weak: `numpy.float64` is a subclass of `float`.
+#[inline]
+fn weak_scalar(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
+    Ok(if let Ok(float) = object.cast_exact::<PyFloat>() {
+        Some(Scalar::Float(float.value()))
+    } else if let Ok(integer) = object.cast_exact::<PyInt>() {
+        Some(integer.extract().map(Scalar::Int).or_else(|_| big_integer(integer))?)
+    } else {
+        object.cast_exact::<PyBool>().ok().map(|truth| Scalar::Bool(truth.is_true()))
+    })
+}
+
+#[cold]
+fn big_integer(integer: &Bound<'_, PyInt>) -> PyResult<Scalar> {
+    let bytes = convert(integer.py(), "signed_bytes")?.call1((integer,))?;
+    Ok(BigInt::from_signed_bytes_le(bytes.extract()?).into())
+}
+
+/// A NumPy scalar, as an array with no dimensions.
+fn numpy_scalar<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyUntypedArray>>> {
+    let py = object.py();
+    // SAFETY: `PyArray_FromScalar` is given only a NumPy scalar, and returns a new array.
+    unsafe {
+        let generic = npyffi::get_type_object(py, NpyTypes::PyGenericArrType_Type);
+        if ffi::PyObject_TypeCheck(object.as_ptr(), generic) == 0 {
+            return Ok(None);
+        }
+        let array = PY_ARRAY_API.PyArray_FromScalar(py, object.as_ptr(), ptr::null_mut());
+        Ok(Some(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()))
+    }
+}
+
+#[inline]
+fn fields<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
+    // SAFETY: the object is a live array.
+    unsafe { &(*array.as_array_ptr()).fields }
+}
+
+#[inline]
+fn layout(array: &Bound<'_, PyUntypedArray>, name: &str) -> PyResult<Layout> {
+    let descriptor = array.dtype();
+    let Some(dtype) = dtype::from_numpy(&descriptor) else {
+        let message = format!("'{name}' has the dtype {descriptor}, which is not supported");
+        return Err(raise(ErrorKind::Type, message));
+    };
+    let swapped = descriptor.is_native_byteorder() == Some(false);
+    Ok(Layout::strided(dtype, array.shape(), array.strides()).with_swapped_bytes(swapped))
+}
