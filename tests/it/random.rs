@@ -74,7 +74,7 @@ fn every_length_stays_inside_its_arrays() {
                         &format!("{context}, length {length}"),
                     );
                 }
-                let on_vectors = report.wide + report.cranelift + report.rare;
+                let on_vectors = report.wide + report.cranelift;
                 assert!(length < 128 || 2 * on_vectors >= length as u64, "{context}: {report:?}");
                 (wide, cranelift) = (wide + report.wide, cranelift + report.cranelift);
             }

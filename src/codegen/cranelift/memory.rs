@@ -105,10 +105,12 @@ impl Translator<'_> {
             }
             Access::Dense | Access::Reversed => {
                 let (base, displacement) = self.block_address(stream, offset, ty, lanes);
-                let block = block_type(ty, lanes);
+                // Cranelift would fold a float load into SSE's `cmpps`, which traps if unaligned.
+                let block =
+                    block_type(if self.has_avx { ty } else { Type::Int(ty.bits() as u8) }, lanes);
                 let mut value = self.builder.ins().load(block, UNALIGNED, base, displacement);
                 if !block.is_vector() {
-                    value = self.builder.ins().scalar_to_vector(filled_with(block), value);
+                    value = self.first_lane(value, vector);
                 }
                 let value = self.bitcast(value, vector);
                 self.orient(stream, value, ty, lanes)
@@ -166,6 +168,18 @@ impl Translator<'_> {
         self.builder.ins().store(UNALIGNED, element, base, displacement);
     }
 
+    /// A vector of `ty` that starts with the bytes of `scalar`.
+    fn first_lane(&mut self, mut scalar: Value, ty: ir::Type) -> Value {
+        let mut lane = self.builder.func.dfg.value_type(scalar);
+        // x86_64 has no move of anything narrower into a vector.
+        if lane.bits() < 32 {
+            (scalar, lane) = (self.builder.ins().uextend(types::I32, scalar), types::I32);
+        }
+        let vector = lane.by(REGISTER_BYTES as u32 / lane.bytes()).expect("a power of two");
+        let vector = self.builder.ins().scalar_to_vector(vector, scalar);
+        self.bitcast(vector, ty)
+    }
+
     /// A vector whose first `lanes` lanes are scalars computed one by one.
     pub fn build_vector(
         &mut self,
@@ -174,7 +188,7 @@ impl Translator<'_> {
         mut scalar: impl FnMut(&mut Self, u8) -> Value,
     ) -> Value {
         let first = scalar(self, 0);
-        let first = self.builder.ins().scalar_to_vector(ty, first);
+        let first = self.first_lane(first, ty);
         (1..lanes as u8).fold(first, |vector, lane| {
             let element = scalar(self, lane);
             self.builder.ins().insertlane(vector, element, lane)

@@ -17,6 +17,7 @@ pub(super) struct Translator<'a> {
     pub builder: FunctionBuilder<'a>,
     pub body: &'a VectorLoop,
     pub streams: Streams,
+    pub has_avx: bool,
     values: Vec<Option<Value>>,
     /// Constants that the current section has loaded for itself.
     local_constants: Vec<Register>,
@@ -32,8 +33,10 @@ pub(super) fn translate(body: &VectorLoop, function: &mut ir::Function, isa: &dy
     let arguments: [Value; 6] = builder.block_params(entry).try_into().expect("six parameters");
     let streams = Streams::new(arguments[0], body.streams.len());
     let values = vec![None; body.steps.len()];
+    let has_avx =
+        isa.isa_flags().iter().any(|it| it.name == "has_avx" && it.as_bool() == Some(true));
     let mut translator =
-        Translator { builder, body, streams, values, local_constants: vec![], stop };
+        Translator { builder, body, streams, has_avx, values, local_constants: vec![], stop };
     translator.loops(arguments);
     translator.builder.seal_all_blocks();
     translator.builder.finalize(isa.frontend_config());
