@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use crate::array::{Array, ArrayView, ArrayViewMut, Layout, Strides, format_shape};
+use crate::array::{Array, ArrayView, ArrayViewMut, Layout, Strides, element_count, format_shape};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Graph, Scalars, Shapes};
+use crate::ir::{Graph, NodeKind, Scalars, Shapes};
 use crate::options::{Backend, Casting, Options};
 use crate::plan::{Overlap, Place, Request};
 use crate::runtime::{self, DefaultFloatMode, Monitor, Report, Schedule};
@@ -64,7 +64,7 @@ impl Prepared {
         let schedule = compiles.then(|| Schedule::new(request)).transpose()?;
         let results = match &schedule {
             Some(schedule) => schedule.results().to_vec(),
-            None => request.results_in_c_order()?,
+            None => interpreted_results(request)?,
         };
         let (indices, has_outputs) = (scalars.indices.clone(), !outputs.is_empty());
         Ok(Prepared { graph, schedule, shapes, indices, inputs, has_outputs, overlaps, results })
@@ -102,14 +102,13 @@ impl Call<'_> {
     /// A rough estimate of the time on one thread.
     #[inline]
     pub fn cost(&self) -> Duration {
-        const INTERPRETED_STEP: Duration = Duration::from_nanos(20);
-        self.prepared.schedule.as_ref().map_or_else(
-            || {
-                INTERPRETED_STEP
-                    .saturating_mul(self.interpreted_steps().try_into().unwrap_or(u32::MAX))
-            },
-            Schedule::cost,
-        )
+        const INTERPRETED_NODE: Duration = Duration::from_nanos(20);
+        let Prepared { graph, shapes, schedule, .. } = &*self.prepared;
+        let interpreted = || {
+            let steps = interpreted_elements(graph, shapes) * graph.nodes.len() as u128;
+            INTERPRETED_NODE * steps.try_into().unwrap_or(u32::MAX)
+        };
+        schedule.as_ref().map_or_else(interpreted, Schedule::cost)
     }
 
     /// Allocates the results and writes them. An error if the call was prepared with outputs.
@@ -163,12 +162,24 @@ impl Call<'_> {
         }
         Ok(report)
     }
+}
 
-    fn interpreted_steps(&self) -> usize {
-        let inputs = self.prepared.inputs.iter().flatten();
-        let largest = inputs.chain(self.results()).map(Layout::len).max().unwrap_or(0);
-        largest.saturating_mul(self.prepared.graph.nodes.len())
-    }
+/// The layouts that the interpreter writes, if its work is within the limits.
+fn interpreted_results(request: Request<'_>) -> Result<Vec<Layout>> {
+    let results = request.results_in_c_order()?;
+    let bytes = results.iter().map(|result| result.bytes() as u128).sum();
+    let elements = interpreted_elements(request.graph, request.shapes);
+    request.options.limits.check_call(bytes, elements).map(|()| results)
+}
+
+/// The elements of the results, and of all that is reduced.
+fn interpreted_elements(graph: &Graph, shapes: &Shapes) -> u128 {
+    let reduced = graph.nodes.iter().filter_map(|node| match node.kind {
+        NodeKind::Reduce(_, operand, _) => Some(operand),
+        _ => None,
+    });
+    let visited = graph.results.iter().copied().chain(reduced);
+    visited.map(|node| element_count(shapes.of(node)).unwrap_or(usize::MAX) as u128).sum()
 }
 
 fn check_output(output: &Layout, result: &[usize], options: &Options) -> Result<()> {

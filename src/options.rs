@@ -80,6 +80,24 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// Refuses a call that would allocate too many `bytes` or visit too many `elements`.
+    pub(crate) fn check_call(&self, bytes: u128, elements: u128) -> Result<(), Error> {
+        let demands = [
+            ("allocate", "bytes", bytes, self.allocated_bytes as u128),
+            ("visit", "elements", elements, self.visited_elements.into()),
+        ];
+        // The greatest value, which is the default, stands for no limit.
+        let mut limited = demands.into_iter().filter(|&(.., limit)| limit < u64::MAX.into());
+        let Some((verb, unit, amount, limit)) = limited.find(|&(.., amount, limit)| amount > limit)
+        else {
+            return Ok(());
+        };
+        let message = format!("the call would {verb} {amount} {unit}, and the limit is {limit}");
+        Err(Error::new(ErrorKind::Limit, message))
+    }
+}
+
 /// Declares an enum that users spell out in flags, arguments and the environment.
 macro_rules! choice {
     ($(#[$meta:meta])* $choice:ident, $what:literal {

@@ -100,6 +100,11 @@ impl Layout {
         element_count(&self.shape).unwrap_or(usize::MAX)
     }
 
+    /// The bytes of all the elements, or `usize::MAX` if there are more.
+    pub fn bytes(&self) -> usize {
+        self.len().saturating_mul(self.dtype.size())
+    }
+
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.shape.contains(&0)

@@ -40,7 +40,7 @@ impl Array {
     ///
     /// Every element must be written before any is read.
     pub(crate) unsafe fn uninitialized(layout: Layout) -> Result<Array> {
-        Ok(Array { buffer: Buffer::new(layout.len() * layout.dtype().size())?, layout })
+        Ok(Array { buffer: Buffer::new(layout.bytes())?, layout })
     }
 
     /// Borrows the elements.
@@ -57,9 +57,8 @@ impl Array {
 
     /// The bytes of the elements, in memory order.
     pub fn as_bytes(&self) -> &[u8] {
-        let length = self.len() * self.dtype().size();
         // SAFETY: the buffer holds that many bytes, and all were written.
-        unsafe { std::slice::from_raw_parts(self.buffer.as_ptr(), length) }
+        unsafe { std::slice::from_raw_parts(self.buffer.as_ptr(), self.bytes()) }
     }
 
     /// The elements in memory order, which follows the inputs' and is C order if theirs is.

@@ -28,7 +28,7 @@ impl Bands {
             return None;
         }
         let row_bytes: Vec<usize> =
-            plan.scratch.iter().map(|it| it.len() * it.dtype().size() / extent).collect();
+            plan.scratch.iter().map(|it| it.bytes() / extent).collect();
         let mut longest_row = 1;
         for (kernel, Pass { nest, .. }) in plan.kernels.iter().zip(passes) {
             let (rows, within) = nest.axes.split_first()?;

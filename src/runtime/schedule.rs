@@ -10,7 +10,7 @@ use super::pass::{Origins, Pass};
 use super::tasks::{Crew, Monitor};
 use super::{DefaultFloatMode, Report, host};
 use crate::array::{ArrayView, ArrayViewMut, Buffer, Layout, format_shape};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::ir::{Fault, Graph, Scalars, Shapes};
 use crate::options::{Limits, Stage};
 use crate::plan::{Check, Kernel, Place, Plan, Request, Reuse};
@@ -68,20 +68,12 @@ impl Schedule {
     }
 
     fn check_limits(&self, limits: &Limits, allocates_results: bool) -> Result<()> {
-        let results = self.results().iter().filter(|_| allocates_results).map(dense_bytes);
+        let results = self.results().iter().filter(|_| allocates_results).map(Layout::bytes);
         let scratch = (0..self.plan.scratch.len()).map(|index| self.scratch_bytes(index));
         let bytes: u128 = results.chain(scratch).map(|bytes| bytes as u128).sum();
         let elements =
             self.plan.kernels.iter().map(|it| it.shape.iter().product::<usize>() as u128);
-        let demands = [
-            ("allocate", "bytes", bytes, limits.allocated_bytes as u128),
-            ("visit", "elements", elements.sum(), limits.visited_elements.into()),
-        ];
-        let Some((verb, unit, amount, limit)) = demands.into_iter().find(|it| it.2 > it.3) else {
-            return Ok(());
-        };
-        let message = format!("the call would {verb} {amount} {unit}, and the limit is {limit}");
-        Err(Error::new(ErrorKind::Limit, message))
+        limits.check_call(bytes, elements.sum())
     }
 
     pub fn results(&self) -> &[Layout] {
@@ -96,7 +88,7 @@ impl Schedule {
     fn scratch_bytes(&self, index: usize) -> usize {
         match &self.bands {
             Some(bands) => bands.rows * bands.row_bytes[index],
-            None => dense_bytes(&self.plan.scratch[index]),
+            None => self.plan.scratch[index].bytes(),
         }
     }
 
@@ -250,8 +242,4 @@ fn scratch_of(kernel: &Kernel) -> impl Iterator<Item = usize> {
         Place::Scratch(array) => Some(array),
         _ => None,
     })
-}
-
-fn dense_bytes(layout: &Layout) -> usize {
-    layout.len() * layout.dtype().size()
 }

@@ -6,3 +6,5 @@ mod layouts;
 mod random;
 mod reductions;
 mod support;
+mod cranelift;
+mod runtime;
