@@ -1,0 +1,1 @@
+"""The benchmark against NumPy, numexpr, Numba and JAX. `compare.py` runs it."""
