@@ -1,6 +1,7 @@
 //! The integration tests, in one binary.
 
 mod corpus;
+mod exact;
 mod indexing;
 mod layouts;
 mod random;
