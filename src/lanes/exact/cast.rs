@@ -38,12 +38,12 @@ pub(in crate::lanes) fn cast(
 }
 
 /// The lanes where a cast to the integer type `to` is a fault under `Overflow::Error`.
-pub(in crate::lanes) fn overflows(value: Lane<'_>, _from: DType, to: DType) -> Mask<'_> {
+pub(in crate::lanes) fn overflows(value: Lane<'_>, from: DType, to: DType) -> Mask<'_> {
     let limits = Bounds::of(to.bits() as u8, sign_of(to));
     match value {
         Lane::Bool(mask) => mask & false,
         Lane::Int(a) => {
-            let own = Bounds::of(a.width(), a.sign);
+            let own = Bounds::of(a.width(), sign_of(from));
             a.lt(limits.low.max(own.low) as i64) | a.gt(limits.high.min(own.high) as i64)
         }
         // Both limits are powers of two or zero, and so exact.

@@ -33,7 +33,7 @@ fn floor_quotient<'b>(a: Int<'b>, divisor: Int<'b>) -> Int<'b> {
     let is_constant = divisor.as_constant().is_some();
     match width {
         16 | 32 if !divisor.is_uniform() => by_float_division(a, divisor),
-        32 if most < 1 << 21 => by_reciprocal(a, divisor, 32),
+        32 if most <= 1 << 21 => by_reciprocal(a, divisor, 32),
         32 if !is_constant => by_reciprocal(a, divisor, 64),
         _ => {
             // With the divisor made positive, `!a // d` is `!(a // d)`, and one of `a` and `!a`

@@ -7,7 +7,10 @@ const WRAPPING_POWER: Routine = Routine { name: "wrapping_power", function: wrap
 
 /// `base ** exponent`, wrapped. A negative exponent gives any value.
 pub(super) fn power<'b>(base: Int<'b>, exponent: Int<'b>) -> Int<'b> {
-    let (exponent, width) = (exponent.unsigned(), base.width());
+    let width = base.width();
+    // From the width on, the power of every base but 0 and ±1 has wrapped.
+    let is_large = exponent.gt(i64::from(width) - 1);
+    let exponent = exponent.unsigned();
     let one = base.splat(1);
     if width == 8 {
         // No target multiplies bytes, so widen once and not for each product.
@@ -20,12 +23,9 @@ pub(super) fn power<'b>(base: Int<'b>, exponent: Int<'b>) -> Int<'b> {
         (Some(-1), _) => -(exponent & 1) | 1,
         (Some(2), _) => shift(Shift::Left, one, exponent),
         _ => {
-            // From the width on, the power of every base but 0 and ±1 has wrapped.
-            let common_bits = width.ilog2() as u8;
-            let common =
-                by_squaring(base, exponent, bits_in(exponent.bounds().high).min(common_bits));
+            let bits = bits_in(exponent.bounds().high.min(i128::from(width) - 1));
             let rare = base.resize(64).binary(Primitive::Call(WRAPPING_POWER), exponent.resize(64));
-            (!(exponent >> common_bits).eq(0)).select_rarely(rare.resize(width), common)
+            is_large.select_rarely(rare.resize(width), by_squaring(base, exponent, bits))
         }
     }
 }

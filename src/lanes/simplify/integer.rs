@@ -18,6 +18,11 @@ pub(super) fn binary<'b>(primitive: Primitive, a: Value<'b>, b: Value<'b>) -> Op
         (Add, _) if let Some(y) = negation_of(y) => x - y,
         (Add, _) if let Some(x) = negation_of(x) => y - x,
         (Subtract, _) if let Some(y) = negation_of(y) => x + y,
+        (Subtract, _)
+            if let (Some(_), Some((inner, _))) = (x.as_constant(), b.with_constant(Add)) =>
+        {
+            (x - y.rewrap(b.operand(1))) - y.rewrap(inner)
+        }
 
         (Multiply, Some(bits)) if bits.is_power_of_two() => x << bits.ilog2() as u8,
         (Multiply, Some(bits)) if bits == a.ty().ones() => -x,
@@ -62,6 +67,13 @@ pub(super) fn shift_by(shift: Shift, count: u8, a: Value<'_>) -> Option<Value<'_
         }
         (_, Primitive::ShiftBy(first, earlier)) if first == shift && earlier + count < width => {
             by(a.operand(0), shift, earlier + count)
+        }
+        // The upper half of a product is shifted once, before it is narrowed.
+        (Shift::Right(Sign::Unsigned), Primitive::Narrow)
+            if a.operand(0).primitive() == Primitive::ShiftBy(shift, width) =>
+        {
+            let wide = a.operand(0).apply(Primitive::ShiftBy(shift, count), &[]);
+            wide.emit(Primitive::Narrow, a.ty(), &[]).id
         }
         // A mask that only clears bits that are shifted out.
         (Shift::Right(_), Primitive::And) => {

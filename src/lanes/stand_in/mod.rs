@@ -38,7 +38,6 @@ pub(super) fn expand(
         (Abs, ..) => int(0).negate_where(int(0).sign_mask()).value(),
         (Multiply, Type::Int(_), _) => integer::multiply(int(0), int(1)).value(),
         (MultiplyHigh, ..) => integer::multiply_high(int(0), int(1)).value(),
-        (MultiplyLowHalves, ..) => ((int(0) & 0xffff_ffff) * (int(1) & 0xffff_ffff)).value(),
         (ShiftBy(shift, count), ..) => integer::shift_by(shift, count, int(0)).value(),
         (ShiftAll(shift), ..) => integer::shift_all(shift, int(0), int(1)).value(),
         (ShiftEach(shift), ..) => integer::shift_each(shift, int(0), int(1)).value(),
