@@ -1,11 +1,12 @@
 //! The integration tests, in one binary.
 
 mod corpus;
+mod cranelift;
 mod exact;
 mod indexing;
 mod layouts;
 mod random;
 mod reductions;
-mod support;
-mod cranelift;
 mod runtime;
+mod support;
+mod wide;

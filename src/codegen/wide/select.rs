@@ -220,6 +220,15 @@ impl Selector<'_> {
             Recipe::UnaryInRegister(opcode, immediate) => {
                 self.unary(opcode, Operand::Register, operands[0], immediate, [from, ty], lanes)
             }
+            Recipe::WholeProducts(opcode) => {
+                let even = [operands[0], operands[1]];
+                let odd = even.map(|value| self.odd_words(value, bytes));
+                let products = [even, odd].map(|factors| {
+                    let sources = factors.map(|factor| Either(factor, bytes));
+                    self.machine.define(class, bytes, opcode.at(bytes), &sources, Freedom::Commutes)
+                });
+                self.interleave_odd_words(products, bytes)
+            }
             Recipe::RoundToHalf => {
                 let [single, half] = [Type::Float(32), Type::Int(16)];
                 let narrow = Opcode::shared(isa, Code::VEX_Vcvtps2ph_xmmm64_xmm_imm8);

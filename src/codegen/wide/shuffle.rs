@@ -117,6 +117,24 @@ impl Selector<'_> {
         sorted
     }
 
+    /// Each odd 32-bit word of a value, in the place of the even one below it.
+    pub fn odd_words(&mut self, value: Value, bytes: usize) -> Value {
+        if let Some(Home::Pool(_)) = self.machine[value].home {
+            return value;
+        }
+        let code = Opcode::shared(self.machine.isa, VEX_Vpsrlq_xmm_xmm_imm8).at(bytes);
+        self.machine.vector(bytes, code, &[Register(value, bytes), Operand::byte(32)])
+    }
+
+    /// The odd 32-bit words of two values, in turn.
+    pub fn interleave_odd_words(&mut self, [first, second]: [Value; 2], bytes: usize) -> Value {
+        let [gather, arrange] = [VEX_Vshufps_xmm_xmm_xmmm128_imm8, VEX_Vpshufd_xmm_xmmm128_imm8]
+            .map(|code| Opcode::shared(self.machine.isa, code).at(bytes));
+        let sources = [Register(first, bytes), Either(second, bytes), Operand::byte(0b11_01_11_01)];
+        let pairs = self.machine.vector(bytes, gather, &sources);
+        self.machine.vector(bytes, arrange, &[Either(pairs, bytes), Operand::byte(0b11_01_10_00)])
+    }
+
     /// The first `lanes` lanes of a value, from last to first.
     pub fn reverse(&mut self, value: Value, ty: Type, lanes: usize) -> Value {
         self.permute(value, (lanes * ty.bytes()).max(GROUP), |byte| {

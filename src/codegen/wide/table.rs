@@ -80,6 +80,8 @@ pub(super) enum Recipe {
     /// An instruction on two mask registers, which takes them the other way round.
     MaskLogic(Code),
     MaskSelect,
+    /// Multiplies the even and the odd lanes apart, and gathers the upper halves.
+    WholeProducts(Opcode),
     RoundToHalf,
     SwapBytes,
     ScalarDivide,
@@ -255,6 +257,7 @@ fn integer(primitive: Primitive, ty: Type, isa: Isa) -> Option<Recipe> {
             VEX_Vpmulld_xmm_xmm_xmmm128, EVEX_Vpmullq_xmm_k1z_xmm_xmmm128b64,
         ])?),
         (MultiplyHigh, 16) => Commutative(shared(VEX_Vpmulhuw_xmm_xmm_xmmm128)),
+        (MultiplyHigh, 32) => WholeProducts(shared(VEX_Vpmuludq_xmm_xmm_xmmm128)),
         (MultiplyLowHalves, 64) => Commutative(shared(VEX_Vpmuludq_xmm_xmm_xmmm128)),
         (Divide, 64) => ScalarDivide,
         (Abs, _) => Unary(most([
