@@ -99,6 +99,15 @@ impl Function {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
     }
 
+    /// What a function of [`Group::Math`] applies to floats.
+    pub fn math(&self) -> Option<MathFunction> {
+        match self.rule {
+            Rule::ByKind([.., Case::Apply(Op::Math(function))]) => Some(function),
+            Rule::Power => Some(MathFunction::Power),
+            _ => None,
+        }
+    }
+
     /// How many arguments a call must have.
     pub fn arity(&self) -> usize {
         self.parameters.split(", ").take_while(|parameter| !parameter.contains(['=', '*'])).count()

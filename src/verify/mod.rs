@@ -10,6 +10,7 @@
 //! # Ok::<(), numfuse::Error>(())
 //! ```
 
+mod bounds;
 mod case;
 mod check;
 mod generate;
@@ -20,6 +21,7 @@ mod shrink;
 mod tolerance;
 mod values;
 
+pub use bounds::math_bounds;
 pub use case::{Case, Failure, check_random, compiled_backends};
 pub use check::{Summary, check};
 pub use sample::Sample;
