@@ -89,7 +89,7 @@ fn sweep(name: &str) -> numfuse::Result<Worst> {
     ))?;
     let limit = f64::from(accuracy::bound(name, FLOAT32)) + 0.499;
     let mut worst = Worst { error: 0.5, operands: Vec::new() };
-    let (mut operands, mut actual, mut wide) = ([0.0_f32; BLOCK], [0.0_f64; BLOCK], [0.0; BLOCK]);
+    let (mut operands, mut actual, mut wide) = ([0.0_f32; BLOCK], [0.0_f64; BLOCK], [0.0_f64; BLOCK]);
     for start in (0..=u32::MAX).step_by(BLOCK) {
         for (place, operand) in operands.iter_mut().enumerate() {
             *operand = f32::from_bits(start | place as u32);

@@ -115,11 +115,11 @@ fn closest_to_quarter_turns(format: Format) -> impl Iterator<Item = f64> {
     (1 - format.precision..=2 - format.least - format.precision).flat_map(move |exponent| {
         let mut divisor = HALF_PI.clone();
         let mut rest = (BigInt::from(1) << (exponent + POINT)) % &divisor;
-        let mut denominators = [0, 1];
+        let mut denominators = [0_u64, 1];
         loop {
             let (quotient, remainder) = divisor.div_rem(&rest);
-            let next = (quotient * denominators[1] + denominators[0]).to_u64();
-            let Some(next) = next.filter(|&next| next < limit) else { break };
+            let next: BigInt = quotient * denominators[1] + denominators[0];
+            let Some(next) = next.to_u64().filter(|&next| next < limit) else { break };
             (divisor, rest, denominators) = (rest, remainder, [denominators[1], next]);
         }
         denominators.map(|multiple| libm::ldexp(multiple as f64, exponent))
