@@ -2,6 +2,7 @@
 
 use once_cell::race::OnceBox;
 
+use super::clock::timed;
 use super::code::Code;
 use super::unroll::unroll;
 use super::{cranelift, estimate};
@@ -90,7 +91,7 @@ impl CompiledKernel {
     #[inline]
     pub fn code(&self, lanes: usize, flavor: Flavor) -> Result<&Code> {
         let slot = &self.loops[flavor as usize][lanes.trailing_zeros() as usize];
-        slot.get_or_try_init(|| self.compile(lanes, flavor).map(Box::new))
+        slot.get_or_try_init(|| timed(|| self.compile(lanes, flavor)).map(Box::new))
     }
 
     #[cold]

@@ -3,6 +3,7 @@
 //! [`unroll`] lays a program out on registers of one size. `cranelift` turns that into a
 //! 128-bit loop for any kernel on either architecture, and `wide` into an AVX2 or AVX-512 loop.
 
+mod clock;
 mod code;
 mod cranelift;
 mod estimate;
@@ -12,5 +13,6 @@ mod vector_loop;
 #[cfg(target_arch = "x86_64")]
 mod wide;
 
+pub(crate) use clock::generation_time;
 pub(crate) use kernel::{CompiledKernel, Flavor, Machine};
 pub(crate) use vector_loop::{Cursor, Stop};
