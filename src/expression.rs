@@ -83,6 +83,11 @@ impl Expression {
         self.source.constants()
     }
 
+    /// For each result, the variable that the last statement writes it as, if it is one.
+    pub fn result_names(&self) -> &[Option<String>] {
+        self.source.result_names()
+    }
+
     /// Whether the last statement gives a tuple, even of one result.
     #[inline]
     pub fn returns_tuple(&self) -> bool {

@@ -26,6 +26,8 @@ pub(super) struct Program {
     /// Each comes after its children.
     pub terms: Vec<(Term, Span)>,
     pub results: Vec<TermId>,
+    /// The variable that each result is written as, if it is one.
+    pub result_names: Vec<Option<String>>,
     pub returns_tuple: bool,
     pub inputs: Vec<String>,
     pub constants: Vec<String>,
@@ -98,6 +100,16 @@ pub(super) fn resolve(tree: &Tree, bound: &[&str], limits: &Limits) -> Result<Pr
         }
         (Term::Tuple(items), _) => (items.clone(), true),
         _ => (vec![result], false),
+    };
+    let name = |&id: &ExprId| match &tree.nodes[id].kind {
+        ExprKind::Name(name) => Some(name.text.clone()),
+        _ => None,
+    };
+    let last = resolver.resolved.len() - 1;
+    program.result_names = match &tree.nodes[last].kind {
+        ExprKind::Tuple(items) => items.iter().map(name).collect(),
+        _ if program.returns_tuple => vec![None; program.results.len()],
+        _ => vec![name(&last)],
     };
     Ok(program)
 }

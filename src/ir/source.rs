@@ -81,6 +81,11 @@ impl Source {
         &self.program.constants
     }
 
+    /// For each result, the variable that the last statement writes it as, if it is one.
+    pub fn result_names(&self) -> &[Option<String>] {
+        &self.program.result_names
+    }
+
     /// Whether the last statement gives a tuple, even of one result.
     pub fn returns_tuple(&self) -> bool {
         self.program.returns_tuple
