@@ -1,6 +1,7 @@
 //! A JIT-compiled array expression engine.
 
 mod array;
+pub mod bench;
 mod call;
 mod codegen;
 mod dtype;
@@ -15,6 +16,11 @@ mod runtime;
 mod syntax;
 mod value;
 pub mod verify;
+
+/// Runs the examples of the guide as tests.
+#[cfg(all(doctest, feature = "ndarray"))]
+#[doc = include_str!("../docs/rust.md")]
+struct Guide;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Layout, pool_limit, set_pool_limit};
 pub use call::Call;

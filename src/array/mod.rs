@@ -2,6 +2,8 @@
 
 mod buffer;
 mod layout;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod owned;
 mod view;
 

@@ -27,8 +27,7 @@ impl Bands {
         if plan.scratch.is_empty() || !plan.checks.is_empty() || extent == 1 {
             return None;
         }
-        let row_bytes: Vec<usize> =
-            plan.scratch.iter().map(|it| it.bytes() / extent).collect();
+        let row_bytes: Vec<usize> = plan.scratch.iter().map(|it| it.bytes() / extent).collect();
         let mut longest_row = 1;
         for (kernel, Pass { nest, .. }) in plan.kernels.iter().zip(passes) {
             let (rows, within) = nest.axes.split_first()?;

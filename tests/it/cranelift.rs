@@ -36,8 +36,10 @@ fn count(body: &str, mnemonic: &str, arrangement: &str) -> usize {
 
 /// Whether anything moves a single lane between a vector and a general register or memory.
 fn goes_lane_by_lane(body: &str) -> bool {
-    let on_x86 = |line: &str| ["pextr", "pinsr", "insertps", "call"].iter().any(|it| line.contains(it));
-    let on_aarch64 = |line: &str| line.contains("blr") || line.contains("mov") && line.contains('[');
+    let on_x86 =
+        |line: &str| ["pextr", "pinsr", "insertps", "call"].iter().any(|it| line.contains(it));
+    let on_aarch64 =
+        |line: &str| line.contains("blr") || line.contains("mov") && line.contains('[');
     body.lines().any(if X86 { on_x86 } else { on_aarch64 })
 }
 

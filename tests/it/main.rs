@@ -1,10 +1,14 @@
 //! The integration tests, in one binary.
 
+#[cfg(feature = "cli")]
+mod cli;
 mod corpus;
 mod cranelift;
 mod exact;
 mod indexing;
 mod layouts;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod random;
 mod reductions;
 mod runtime;

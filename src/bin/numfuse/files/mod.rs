@@ -1,0 +1,11 @@
+//! NumPy's .npy and .npz files, read and written through memory maps.
+
+mod load;
+mod npy;
+mod save;
+mod staged;
+mod system;
+
+pub use load::{Archive, Contents, RawArray, open};
+pub use save::Destination;
+pub use staged::is_stream;

@@ -1,0 +1,41 @@
+"""Has NumPy write the files in this folder and in examples/data. Needs numpy and ml_dtypes."""
+
+import os
+import pickle
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+
+os.chdir(Path(__file__).parent)
+table = np.arange(1, 7).reshape(2, 3)
+
+codes = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+dtypes = [np.dtype(code) for code in codes] + [np.dtype(ml_dtypes.bfloat16)]
+np.savez("dtypes.npz", allow_pickle=False, **{dtype.name: table.astype(dtype) for dtype in dtypes})
+
+for major in (1, 2, 3):
+    with open(f"version{major}.npy", "wb") as file:
+        np.lib.format.write_array(file, table.astype("f4"), version=(major, 0))
+np.save("fortran.npy", np.asfortranarray(table.astype("f4")))
+np.save("big_endian.npy", table.astype(">f4"))
+np.save("bfloat16.npy", table.astype(ml_dtypes.bfloat16))
+np.save("void.npy", table.astype(ml_dtypes.bfloat16).view("V2"))
+np.save("zero_d.npy", np.int16(-7))
+np.save("empty.npy", np.zeros((0, 3)))
+
+objects = np.array([{}, None])
+members = {"a": table.astype("f4"), "b": table[0].astype(">i2"), "pi": 3, "notes": objects}
+np.savez("stored.npz", **members)
+np.savez_compressed("compressed.npz", **members)
+
+np.save("objects.npy", objects)
+np.save("structured.npy", np.zeros(2, [("x", "f4"), ("é", "i2")]))
+np.save("complex.npy", table.astype("c8"))
+np.save("strings.npy", np.array(["one", "two"]))
+np.save("dates.npy", np.zeros(2, "M8[10s]"))
+Path("pickle.npy").write_bytes(pickle.dumps([1, 2]))
+
+os.chdir("../../../examples/data")
+np.save("a.npy", np.float32([[0.5, 1, 1.5, 2], [2.5, 3, 3.5, 4], [4.5, 5, 5.5, 6]]))
+np.save("b.npy", np.int8([1, -2, 3, 0]))
