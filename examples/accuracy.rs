@@ -89,12 +89,14 @@ fn sweep(name: &str) -> numfuse::Result<Worst> {
     ))?;
     let limit = f64::from(accuracy::bound(name, FLOAT32)) + 0.499;
     let mut worst = Worst { error: 0.5, operands: Vec::new() };
-    let (mut operands, mut actual, mut wide) = ([0.0_f32; BLOCK], [0.0_f64; BLOCK], [0.0_f64; BLOCK]);
+    let (mut operands, mut actual, mut wide) =
+        ([0.0_f32; BLOCK], [0.0_f64; BLOCK], [0.0_f64; BLOCK]);
     for start in (0..=u32::MAX).step_by(BLOCK) {
         for (place, operand) in operands.iter_mut().enumerate() {
             *operand = f32::from_bits(start | place as u32);
         }
-        let outputs: &mut [ArrayViewMut<'_>] = &mut [(&mut actual[..]).into(), (&mut wide[..]).into()];
+        let outputs: &mut [ArrayViewMut<'_>] =
+            &mut [(&mut actual[..]).into(), (&mut wide[..]).into()];
         expression.eval_into(&[(&operands).into()], outputs)?;
 
         let threshold = (worst.error + 1e-3).min(limit);
@@ -107,7 +109,8 @@ fn sweep(name: &str) -> numfuse::Result<Worst> {
             let screened = FLOAT32.distance(actual, wide);
             if screened > (worst.error + 1e-3).min(limit) {
                 let operands = [operand.into()];
-                worst.note(FLOAT32.error_of(name, &operands, actual).unwrap_or(screened), &operands);
+                worst
+                    .note(FLOAT32.error_of(name, &operands, actual).unwrap_or(screened), &operands);
             }
         }
     }

@@ -9,6 +9,7 @@ mod indexing;
 mod layouts;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod math;
 mod random;
 mod reductions;
 mod runtime;

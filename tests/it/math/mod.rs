@@ -1,0 +1,30 @@
+//! The math functions: their bounds, their special values, and the loops that run them.
+
+mod accuracy;
+mod bounds;
+mod loops;
+mod special;
+
+use accuracy::{BFLOAT16, FLOAT16, FLOAT32, FLOAT64, Format};
+use numfuse::{Array, DType, Options, Report, Value, verify};
+
+use crate::support;
+
+const FORMATS: [Format; 4] = [FLOAT16, BFLOAT16, FLOAT32, FLOAT64];
+
+fn names() -> impl Iterator<Item = &'static str> {
+    verify::math_bounds(DType::Float64).map(|(name, _)| name)
+}
+
+/// The one result of `text` on `columns`, and which code computed it.
+fn run(text: &str, columns: &[Array], options: &Options) -> (Array, Report) {
+    let inputs: Vec<Value<'_>> = columns.iter().map(Value::from).collect();
+    let (mut results, report) = support::run(text, &inputs, options).unwrap();
+    assert_eq!(report.interpreted, 0);
+    (results.remove(0), report)
+}
+
+/// `count`, or fewer under emulation.
+fn scaled(count: usize) -> usize {
+    if support::EMULATED { count / 16 } else { count }
+}
