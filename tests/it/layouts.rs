@@ -284,3 +284,33 @@ fn a_value_error_names_the_lowest_index_and_leaves_the_output_alone() {
         }
     }
 }
+
+/// Cranelift once folded these loads into an SSE comparison that needs them aligned.
+#[test]
+fn unaligned_floats_compare() {
+    for dtype in [DType::Float32, DType::Float64] {
+        let dense = verify::random_array(dtype, &[100], 1).unwrap();
+        let bytes = [&[0], dense.as_bytes()].concat();
+        let a = [ArrayView::from_bytes(&bytes, 1, Layout::clone(&dense)).unwrap().into()];
+        for text in ["a > 1", "a < 1", "1 == a", "1 != a", "a >= 1", "a <= 1"] {
+            let expected = eval(text, &a, &interpreter());
+            for options in compiled_backends() {
+                assert_same(&eval(text, &a, &options).view(), &expected.view(), text);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_dtype_is_gathered_at_every_short_length() {
+    for &dtype in DType::ALL {
+        for length in [1, 2, 3, 4, 8, 16, 64] {
+            let a = verify::random_array(dtype, &[5 * length], 1).unwrap();
+            let expected = eval("a[::5]", &[(&a).into()], &interpreter());
+            for options in compiled_backends() {
+                let actual = eval("a[::5]", &[(&a).into()], &options);
+                assert_same(&actual.view(), &expected.view(), &label(&options));
+            }
+        }
+    }
+}
