@@ -24,7 +24,8 @@ impl Bound {
     pub fn new(program: &Program, options: Options, mut made_up: Option<MadeUp>) -> Result<Bound> {
         let given = Given::new(program)?;
         let names: Vec<&str> = given.names().collect();
-        let expression = Expression::with_bound_names(&program.expression, options, &names)?;
+        let expression = Expression::with_bound_names(&program.expression, options, &names)
+            .map_err(|error| unparsable(&program.expression, error))?;
         let sources = given.sources(expression.inputs())?;
         given.warn_of_unused(expression.inputs());
 
@@ -140,6 +141,9 @@ impl<'a> Given<'a> {
         };
         let help = match spare.filter(is_alike).min_by_key(likeness) {
             Some(alike) => format!("did you mean '{alike}'?"),
+            None if self.named.iter().any(|(_, text)| text.contains(&format!("{first}="))) => {
+                "each NAME=VALUE is an argument of its own, with a space before it".to_owned()
+            }
             None => format!("add an argument such as {first}={first}.npy or {first}=1.5"),
         };
         let failure = Failure::failed(format!("no value for '{}'", missing.join("', '")));
@@ -170,6 +174,14 @@ fn nameless(path: &str) -> Failure {
     let name = stem.filter(|stem| is_name(stem)).unwrap_or("x");
     Failure::usage(format!("'{path}' needs the name of a variable"))
         .help(format!("write {name}={path} to read it, or -o {path} to save the result there"))
+}
+
+fn unparsable(expression: &str, error: numfuse::Error) -> Failure {
+    if files::has_extension(expression) {
+        return Failure::usage(format!("expected an expression, found '{expression}'"))
+            .help("the expression comes first, as in: numfuse eval '2*a' a=a.npy");
+    }
+    error.into()
 }
 
 /// Guesses how an argument came to be neither a `NAME=VALUE` nor an archive.

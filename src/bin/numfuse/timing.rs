@@ -53,6 +53,10 @@ pub fn copy(bytes: u64, threads: usize) -> Contestant<'static> {
     let (source, mut target) = (vec![1u8; bytes as usize], vec![2u8; bytes as usize]);
     let share = source.len().div_ceil(threads).max(1);
     Box::new(move || {
+        if threads == 1 {
+            black_box(&mut target).copy_from_slice(&source);
+            return Ok(());
+        }
         let mut shares = target.chunks_mut(share).zip(source.chunks(share));
         let copy = |(to, from): (&mut [u8], &[u8])| black_box(to).copy_from_slice(from);
         let own = shares.next();

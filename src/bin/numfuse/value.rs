@@ -24,7 +24,7 @@ pub struct MadeUp<'a> {
 
 impl Operand {
     pub fn parse(text: &str, options: &Options, made_up: Option<&mut MadeUp>) -> Result<Operand> {
-        if text.ends_with(".npy") || text.ends_with(".npz") {
+        if files::has_extension(text) {
             return load(text, None);
         }
         if let Some((path, member)) = text.rsplit_once(':').filter(|it| it.0.ends_with(".npz")) {
@@ -105,9 +105,11 @@ fn unrecognized(text: &str, takes_dtypes: bool) -> Failure {
     let failure = Failure::failed(format!(
         "'{text}' is not an existing file{or_dtype} or an expression without variables"
     ));
-    let completed = format!("{text}.npy");
-    if Path::new(&completed).exists() {
-        return failure.help(format!("did you mean '{completed}'?"));
+    let completed = Some(format!("{text}.npy")).filter(|path| Path::new(path).exists());
+    let literal =
+        ["True", "False", "inf", "nan"].into_iter().find(|it| it.eq_ignore_ascii_case(text));
+    if let Some(meant) = completed.as_deref().or(literal) {
+        return failure.help(format!("did you mean '{meant}'?"));
     }
     if takes_dtypes {
         let names: Vec<&str> = DType::ALL.iter().map(|dtype| dtype.name()).collect();
@@ -116,7 +118,7 @@ fn unrecognized(text: &str, takes_dtypes: bool) -> Failure {
     failure
 }
 
-/// The lengths of an array's axes: `1000,3`, in any brackets or none.
+/// The lengths of an array's axes: `1000,3` or `1e6`, in any brackets or none.
 #[derive(Clone)]
 pub struct Shape(pub Vec<usize>);
 
@@ -126,7 +128,10 @@ impl FromStr for Shape {
     fn from_str(text: &str) -> Result<Shape, String> {
         let lengths = text.trim_matches(['(', ')', '[', ']', ' ']).split_terminator(',');
         let parse = |length: &str| {
-            length.trim().replace('_', "").parse().map_err(|_| {
+            let digits = length.trim().replace('_', "");
+            let (digits, zeros) = digits.split_once('e').unwrap_or((&digits, "0"));
+            let scale = zeros.parse().ok().and_then(|zeros| 10usize.checked_pow(zeros));
+            scale.and_then(|scale| scale.checked_mul(digits.parse().ok()?)).ok_or_else(|| {
                 format!("'{length}' is not a length: a shape is whole numbers, such as 1000,3")
             })
         };

@@ -85,7 +85,7 @@ fn failures_exit_with_1_and_wrong_usage_with_2() {
 #[test]
 fn explain_prints_each_stage_and_allocates_nothing() {
     let folder = folder!();
-    let explain = "numfuse explain 'a*b + 1' a='float32[100000,100000]' b=int8 --shape 100000";
+    let explain = "numfuse explain 'a*b + 1' a='float32[100000,100000]' b=int8 --shape 1e5";
     let stages = ["types", "plan", "lanes", "clif", "asm"];
     let texts = stages.map(|stage| folder.ok(&format!("{explain} --show {stage}")));
     assert!(texts[0].contains("int8") && texts[3].contains("f32x4"), "{texts:#?}");

@@ -66,7 +66,8 @@ impl RawArray {
     /// An array of zeros that takes no memory, however large it is.
     pub fn zeros(layout: Layout) -> Result<RawArray> {
         let length = npy::data_bytes(&layout);
-        let zeros = MmapOptions::new().len(length).no_reserve_swap().map_anon()?;
+        let zeros = MmapOptions::new().len(length).no_reserve_swap().map_anon();
+        let zeros = zeros.context(format_args!("cannot reserve addresses for {length} bytes"))?;
         Ok(RawArray { bytes: Bytes(Arc::new(zeros)), offset: 0, layout })
     }
 

@@ -9,3 +9,8 @@ mod system;
 pub use load::{Archive, Contents, RawArray, open};
 pub use save::Destination;
 pub use staged::is_stream;
+
+/// Whether `text` ends as the name of one of NumPy's files does.
+pub fn has_extension(text: &str) -> bool {
+    text.ends_with(".npy") || text.ends_with(".npz")
+}
