@@ -287,3 +287,50 @@ functions! {
         nanmax (AXES) Reduce(Pick(Reduction::NanMax, Reduction::Max)), "`max`, skipping NaN";
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Write;
+
+    use super::*;
+
+    fn reference() -> String {
+        let mut page = String::from("\n");
+        for rows in FUNCTIONS.chunk_by(|row, next| row.group == next.group) {
+            let heading = match rows[0].group {
+                Group::Operator => "Operators by name",
+                Group::Exact => "Exact functions",
+                Group::Cast => "Cast functions",
+                Group::Math => "Math functions",
+                Group::Reduction => "Reduction functions",
+            };
+            writeln!(page, "\n### {heading}\n\n| Function | Also | Result |\n|---|---|---|")
+                .unwrap();
+            for Function { name, aliases, parameters, summary, .. } in rows {
+                let aliases: Vec<_> = aliases.iter().map(|alias| format!("`{alias}`")).collect();
+                let (aliases, summary) = (aliases.join(", "), summary.replace('|', r"\|"));
+                writeln!(page, "| `{name}({parameters})` | {aliases} | {summary} |").unwrap();
+            }
+        }
+        page
+    }
+
+    #[test]
+    fn the_manual_ends_with_the_table() {
+        const MARK: &str = "<!-- Generated. To refresh: UPDATE_DOCS=1 cargo test --lib manual -->";
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/language.md");
+        let manual = std::fs::read_to_string(path).unwrap();
+        let (prose, generated) = manual.split_once(MARK).unwrap();
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            return std::fs::write(path, format!("{prose}{MARK}{}", reference())).unwrap();
+        }
+        assert!(generated == reference(), "docs/language.md is stale: {MARK}");
+    }
+
+    #[test]
+    fn no_two_functions_share_a_name() {
+        for row in FUNCTIONS {
+            assert!(row.names().all(|name| std::ptr::eq(Function::named(name).unwrap(), row)));
+        }
+    }
+}

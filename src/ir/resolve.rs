@@ -98,6 +98,9 @@ pub(super) fn resolve(tree: &Tree, bound: &[&str], limits: &Limits) -> Result<Pr
         (Term::Tuple(items), span) if items.is_empty() => {
             return Err(Error::new(ErrorKind::Syntax, "an empty tuple gives no result").at(*span));
         }
+        (Term::Tuple(items), span) if items.len() > limits.nodes => {
+            return Err(Error::past_limit(limits.nodes, "nodes").at(*span));
+        }
         (Term::Tuple(items), _) => (items.clone(), true),
         _ => (vec![result], false),
     };
@@ -341,6 +344,10 @@ fn constant(name: &str) -> Option<f64> {
 fn numpy_constant(name: &str) -> Result<Term> {
     let value = match name {
         "newaxis" => return Ok(Term::None),
+        _ if dtype_named(name).is_some() || Function::named(name).is_some() => {
+            let error = Error::new(ErrorKind::Type, format!("'{name}' is a function, not a value"));
+            return Err(error.with_help(format!("call it: {name}(x)")));
+        }
         "e" => Some(consts::E),
         "euler_gamma" => Some(consts::EULER_GAMMA),
         _ => constant(name),

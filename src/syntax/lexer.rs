@@ -174,8 +174,8 @@ fn symbol(text: &[u8]) -> Option<(Token, usize)> {
 /// Refuses what is no token, with the likely intent where another language or a paste shows it.
 fn stray(text: &str, first: char) -> (Result<Token>, usize) {
     let length = if matches!(first, '&' | '|') { 2 } else { first.len_utf8() };
-    let error =
-        Error::new(ErrorKind::Syntax, format!("unexpected '{}'", text[..length].escape_debug()));
+    let shown = text[..length].escape_debug().to_string().replace(r"\\", r"\");
+    let error = Error::new(ErrorKind::Syntax, format!("unexpected '{shown}'"));
     let help = match first {
         '&' => "write 'and', or a single '&'",
         '|' => "write 'or', or a single '|'",

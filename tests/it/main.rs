@@ -1,17 +1,18 @@
 //! The integration tests, in one binary.
 
-#[cfg(feature = "cli")]
 mod cli;
 mod corpus;
 mod cranelift;
 mod exact;
 mod indexing;
 mod layouts;
-#[cfg(feature = "ndarray")]
-mod ndarray;
+mod limits;
 mod math;
+mod ndarray;
 mod random;
 mod reductions;
 mod runtime;
 mod support;
+mod syntax;
+mod typing;
 mod wide;

@@ -69,7 +69,12 @@ impl Typer<'_> {
             (Rule::Square, &[x]) => self.square(x),
             (Rule::Where, &[condition, x, y]) => {
                 let condition = self.convert(condition, DType::Bool)?;
-                let values = self.convert_all(&[x, y], self.common(&[x, y]))?;
+                let dtype = match (self.type_of(x), self.type_of(y)) {
+                    // In this order alone, NumPy treats the weak float as a `float16`.
+                    (InputType::Float, InputType::Array(DType::BFloat16)) => DType::Float32,
+                    _ => self.common(&[x, y]),
+                };
+                let values = self.convert_all(&[x, y], dtype)?;
                 Ok(self.graph.apply(Op::Where, &[condition, values[0], values[1]]))
             }
             (Rule::Signbit, &[Operand::Array(x)]) => Ok(match self.graph.dtype(x).kind() {

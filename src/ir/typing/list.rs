@@ -36,7 +36,7 @@ impl<'a> Typer<'a> {
     }
 
     /// The shape of a list and its innermost items, found one level at a time.
-    fn flatten(&self, list: TermId) -> Result<(Shape, Vec<TermId>)> {
+    fn flatten(&mut self, list: TermId) -> Result<(Shape, Vec<TermId>)> {
         let mut shape = Shape::new();
         let mut level = vec![list];
         while let Some(length) = level.first().and_then(|&first| self.items(first)).map(<[_]>::len)
@@ -44,7 +44,8 @@ impl<'a> Typer<'a> {
             shape.push(length);
             check_dimensions(shape.len(), self.limits)?;
             // Names can double a list at each statement, so the text does not bound its size.
-            if level.len().saturating_mul(length) > self.limits.nodes {
+            self.listed += level.len() * length.saturating_sub(1);
+            if self.listed > self.limits.nodes {
                 return Err(Error::past_limit(self.limits.nodes, "nodes"));
             }
             let mut next = Vec::with_capacity(level.len() * length);

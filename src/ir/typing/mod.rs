@@ -36,6 +36,8 @@ pub(super) struct Typer<'a> {
     values: Vec<Option<Operand>>,
     /// The array for a list, as a dtype that was asked for or as its own.
     lists: FxHashMap<(TermId, Option<DType>), NodeId>,
+    /// How many items all the lists have been found to hold, less one for each list.
+    listed: usize,
     /// The host's copy of each node that an index or an option is computed from.
     on_host: FxHashMap<NodeId, Weak>,
 }
@@ -50,6 +52,7 @@ impl<'a> Typer<'a> {
             host: Recorder::new(inputs, limits)?,
             values: Vec::with_capacity(program.terms.len()),
             lists: FxHashMap::default(),
+            listed: 0,
             on_host: FxHashMap::default(),
         };
         for (id, (term, span)) in program.terms.iter().enumerate() {
