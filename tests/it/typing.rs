@@ -48,6 +48,7 @@ fn the_manual_gives_the_right_dtypes() {
     let cells =
         |line: &'static str| line.strip_prefix("| `")?.strip_suffix("` |")?.split_once("` | `");
     let rows = include_str!("../../docs/language.md").lines().filter_map(cells);
+    let rows = rows.filter(|(text, _)| !text.contains('|'));
     let examples: Vec<_> =
         rows.filter_map(|(text, dtype)| Some((text, DType::from_name(dtype)?))).collect();
     assert!(examples.len() >= 12);
