@@ -15,7 +15,7 @@ dtypes = [np.dtype(code) for code in codes] + [np.dtype(ml_dtypes.bfloat16)]
 np.savez("dtypes.npz", allow_pickle=False, **{dtype.name: table.astype(dtype) for dtype in dtypes})
 
 for major in (1, 2, 3):
-    with open(f"version{major}.npy", "wb") as file:
+    with Path(f"version{major}.npy").open("wb") as file:
         np.lib.format.write_array(file, table.astype("f4"), version=(major, 0))
 np.save("fortran.npy", np.asfortranarray(table.astype("f4")))
 np.save("big_endian.npy", table.astype(">f4"))
@@ -26,8 +26,8 @@ np.save("empty.npy", np.zeros((0, 3)))
 
 objects = np.array([{}, None])
 members = {"a": table.astype("f4"), "b": table[0].astype(">i2"), "pi": 3, "notes": objects}
-np.savez("stored.npz", **members)
-np.savez_compressed("compressed.npz", **members)
+np.savez("stored.npz", allow_pickle=True, **members)
+np.savez_compressed("compressed.npz", allow_pickle=True, **members)
 
 np.save("objects.npy", objects)
 np.save("structured.npy", np.zeros(2, [("x", "f4"), ("é", "i2")]))
@@ -37,5 +37,5 @@ np.save("dates.npy", np.zeros(2, "M8[10s]"))
 Path("pickle.npy").write_bytes(pickle.dumps([1, 2]))
 
 os.chdir("../../../examples/data")
-np.save("a.npy", np.float32([[0.5, 1, 1.5, 2], [2.5, 3, 3.5, 4], [4.5, 5, 5.5, 6]]))
-np.save("b.npy", np.int8([1, -2, 3, 0]))
+np.save("a.npy", np.arange(1, 13, dtype="f4").reshape(3, 4) / 2)
+np.save("b.npy", np.array([1, -2, 3, 0], "i1"))
