@@ -70,6 +70,29 @@ fn every_cast_gives_the_exact_result() {
     }
 }
 
+/// A half that is stored and one that is computed with are rounded by different code.
+#[test]
+fn every_tie_between_halves_rounds_to_even() {
+    for to in [DType::Float16, DType::BFloat16] {
+        for from in [DType::Float32, DType::Float64] {
+            let ties = sources(to).into_iter().filter_map(|bits| match Number::of(bits, to) {
+                Number::Finite { negative, digits, exponent } => Some(Number::Finite {
+                    negative,
+                    digits: 2 * digits + 1,
+                    exponent: exponent - 1,
+                }),
+                _ => None,
+            });
+            let x =
+                column(from, ties.flat_map(|tie| tie.nearest(from) - 1..=tie.nearest(from) + 1));
+            let stored = column(to, elements(&x).map(|bits| Number::of(bits, from).nearest(to)));
+            let widened = elements(&stored).map(|bits| Number::of(bits, to).nearest(from));
+            expect(&format!("{from}({to}(x))"), &[&x], &[column(from, widened)]);
+            expect(&format!("{to}(x)"), &[&x], &[stored]);
+        }
+    }
+}
+
 #[test]
 fn a_checked_cast_accepts_all_that_fits() {
     for &from in DType::ALL {
