@@ -1,6 +1,7 @@
 //! The exact operations and casts, on every backend.
 
 mod casts;
+mod chains;
 mod division;
 mod exponents;
 mod operations;

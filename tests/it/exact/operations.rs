@@ -114,6 +114,8 @@ fn integer_powers() {
         let any: Vec<u64> = bases.iter().copied().filter(|&b| integer(b, dtype) >= 0).collect();
         let [a, b] = pairs((dtype, &bases), (dtype, &any));
         agree("a ** b", &[&a, &b]);
+        let by_row = Array::from_bits(dtype, &[any.len(), 1], any.iter().copied()).unwrap();
+        agree("a ** b", &[&column(dtype, bases.iter().copied()), &by_row]);
         let minus_one = integer(wrap(-1, dtype), dtype);
         agree(&format!("0 ** b, 1 ** b, 2 ** b, 10 ** b, ({minus_one}) ** b"), &[&b]);
     }
