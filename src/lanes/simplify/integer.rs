@@ -68,13 +68,6 @@ pub(super) fn shift_by(shift: Shift, count: u8, a: Value<'_>) -> Option<Value<'_
         (_, Primitive::ShiftBy(first, earlier)) if first == shift && earlier + count < width => {
             by(a.operand(0), shift, earlier + count)
         }
-        // The upper half of a product is shifted once, before it is narrowed.
-        (Shift::Right(Sign::Unsigned), Primitive::Narrow)
-            if a.operand(0).primitive() == Primitive::ShiftBy(shift, width) =>
-        {
-            let wide = a.operand(0).apply(Primitive::ShiftBy(shift, count), &[]);
-            wide.emit(Primitive::Narrow, a.ty(), &[]).id
-        }
         // A mask that only clears bits that are shifted out.
         (Shift::Right(_), Primitive::And) => {
             let (inner, kept) = a.with_constant(Primitive::And)?;

@@ -26,16 +26,13 @@ pub(super) fn multiply<'b>(a: Int<'b>, b: Int<'b>) -> Int<'b> {
 
 pub(super) fn multiply_high<'b>(a: Int<'b>, b: Int<'b>) -> Int<'b> {
     let (a, b, width) = (a.unsigned(), b.unsigned(), a.width());
-    match width {
-        8 | 16 => ((a.resize(2 * width) * b.resize(2 * width)) >> width).resize(width),
-        32 => (halves(a.resize(64), b.resize(64)) >> 32).resize(32),
-        _ => {
-            // Neither sum can overflow: a product of halves leaves room for two more halves.
-            let first = halves(a >> 32, b) + (halves(a, b) >> 32);
-            let second = halves(a, b >> 32) + (first & 0xffff_ffff);
-            halves(a >> 32, b >> 32) + (first >> 32) + (second >> 32)
-        }
+    if width < 64 {
+        return ((a.resize(2 * width) * b.resize(2 * width)) >> width).resize(width);
     }
+    // Neither sum can overflow: a product of halves leaves room for two more halves.
+    let first = halves(a >> 32, b) + (halves(a, b) >> 32);
+    let second = halves(a, b >> 32) + (first & 0xffff_ffff);
+    halves(a >> 32, b >> 32) + (first >> 32) + (second >> 32)
 }
 
 fn halves<'b>(a: Int<'b>, b: Int<'b>) -> Int<'b> {
