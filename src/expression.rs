@@ -88,6 +88,12 @@ impl Expression {
         self.source.result_names()
     }
 
+    /// The error to report when the variable `name` has no value. It points at the first use,
+    /// and offers the nearest of the `known` names.
+    pub fn undefined(&self, name: &str, known: &[&str]) -> Error {
+        self.source.undefined(name, known).in_text(&self.text)
+    }
+
     /// Whether the last statement gives a tuple, even of one result.
     #[inline]
     pub fn returns_tuple(&self) -> bool {

@@ -33,6 +33,19 @@ pub(super) struct Program {
     pub constants: Vec<String>,
 }
 
+impl Program {
+    /// The error for the input `name`, if only the variables in `known` have values.
+    pub fn undefined(&self, name: &str, known: &[&str]) -> Error {
+        let error = misspelled("variable", name, nearest(name, known.iter().copied()));
+        let is_use =
+            |term: &Term| matches!(term, &Term::Input(input) if self.inputs[input] == name);
+        match self.terms.iter().find(|(term, _)| is_use(term)) {
+            Some(&(_, span)) => error.at(span),
+            None => error,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) enum Term {
     Number(Scalar),
@@ -405,15 +418,23 @@ fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = &'static str>
         "float" => Some("float64"),
         "ln" => Some("log"),
         "sigmoid" => Some("expit"),
-        _ if name.len() > 32 => None,
-        _ => {
-            let lowercase = name.to_lowercase();
-            let distances =
-                known.into_iter().map(|known| (strsim::osa_distance(&lowercase, known), known));
-            let nearest = distances.min_by_key(|&(distance, _)| distance);
-            nearest.filter(|&(distance, _)| distance <= name.len() / 3).map(|(_, known)| known)
-        }
+        _ => nearest(name, known),
     };
+    misspelled(what, name, nearest)
+}
+
+/// The known name that `name` is most likely a slip for.
+fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if name.len() > 32 {
+        return None;
+    }
+    let lowercase = name.to_lowercase();
+    let distance = |known: &str| strsim::osa_distance(&lowercase, &known.to_lowercase());
+    let nearest = known.into_iter().min_by_key(|known| distance(known));
+    nearest.filter(|known| distance(known) <= name.len() / 3)
+}
+
+fn misspelled(what: &str, name: &str, nearest: Option<&str>) -> Error {
     let guess = nearest.map_or(String::new(), |nearest| format!(": did you mean '{nearest}'?"));
     Error::new(ErrorKind::Name, format!("unknown {what} '{name}'{guess}"))
 }

@@ -86,6 +86,11 @@ impl Source {
         &self.program.result_names
     }
 
+    /// The error for the input `name`, if only the variables in `known` have values.
+    pub fn undefined(&self, name: &str, known: &[&str]) -> Error {
+        self.program.undefined(name, known)
+    }
+
     /// Whether the last statement gives a tuple, even of one result.
     pub fn returns_tuple(&self) -> bool {
         self.program.returns_tuple
