@@ -1,8 +1,7 @@
 """Turns the objects that the native module does not read itself into plain NumPy arrays."""
 
-import itertools
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -38,21 +37,6 @@ def as_sample(value: Any, name: str) -> object:
 def signed_bytes(integer: int) -> bytes:
     """Two's complement, least significant byte first."""
     return integer.to_bytes(integer.bit_length() // 8 + 1, "little", signed=True)
-
-
-def undefined(
-    kernel: _native.Kernel, name: str, keywords: list[str], mappings: list[Mapping[Any, Any]]
-) -> errors.NameError:
-    """The error for a variable that has no value."""
-    import difflib
-
-    known = [key for key in itertools.chain(keywords, *mappings) if isinstance(key, str)]
-    message = f"name '{name}' is not defined"
-    if name in ("out", "casting", "backend"):
-        message += f"\nhelp: {name}= is an option, so pass this variable in a mapping"
-    elif similar := difflib.get_close_matches(name, known, n=1):
-        message += f": did you mean '{similar[0]}'?"
-    return errors.NameError(message)
 
 
 def _convert(value: Any, name: str, otherwise: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:

@@ -65,7 +65,7 @@ impl<'a, 'py> Request<'a, 'py> {
         let kernel = Kernel::variant(&kernel, settings, &namespace)?;
         kernel.get().look_up(&namespace, |name, value| match value {
             Some(value) => add_input(name, value),
-            None => Err(namespace.undefined(&kernel, name)),
+            None => Err(namespace.undefined(&kernel.get().expression, name)),
         })?;
         Ok(Request { kernel, option })
     }

@@ -1,13 +1,13 @@
 //! Where the values of variables come from.
 
+use numfuse::Expression;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
-use crate::kernel::Kernel;
-use crate::operand::convert;
+use crate::error::translate;
 
 /// Keyword arguments, and then mappings, searched in order.
 #[derive(Default)]
@@ -64,14 +64,20 @@ impl<'py> Namespace<'_, 'py> {
         Ok(None)
     }
 
-    /// The error for a variable of `kernel` that has no value here.
+    /// The error for a variable of `expression` that has no value here.
     #[cold]
-    pub fn undefined(&self, kernel: &Bound<'py, Kernel>, name: &str) -> PyErr {
-        let keywords: Vec<&str> = self.keywords.iter().map(|&(keyword, _)| keyword).collect();
-        let arguments = (kernel, name, keywords, &self.mappings[..]);
-        convert(kernel.py(), "undefined")
-            .and_then(|undefined| undefined.call1(arguments))
-            .map_or_else(|failure| failure, PyErr::from_value)
+    pub fn undefined(&self, expression: &Expression, name: &str) -> PyErr {
+        // The keys only serve a suggestion, so one that cannot be read is passed over.
+        let keys = self
+            .mappings
+            .iter()
+            .flat_map(|mapping| mapping.try_iter())
+            .flatten()
+            .map_while(Result::ok);
+        let keys: Vec<String> = keys.flat_map(|key| key.extract()).collect();
+        let keywords = self.keywords.iter().map(|&(keyword, _)| keyword);
+        let known: Vec<&str> = keywords.chain(keys.iter().map(String::as_str)).collect();
+        translate(expression.undefined(name, &known), expression.text())
     }
 
     /// Before Python 3.13, a frame keeps the copy of its locals that `f_locals` made, and so an
