@@ -1,5 +1,6 @@
 //! The integration tests, in one binary.
 
+#[cfg(feature = "cli")]
 mod cli;
 mod corpus;
 mod cranelift;
@@ -8,6 +9,7 @@ mod indexing;
 mod layouts;
 mod limits;
 mod math;
+#[cfg(feature = "ndarray")]
 mod ndarray;
 mod random;
 mod reductions;
