@@ -53,9 +53,10 @@ def test_reading_a_frame_leaves_its_locals_intact() -> None:
 
 
 def test_a_mapping_or_keywords_hide_the_frame() -> None:
-    for call in (lambda: nf.evaluate("a*scale", {"a": 1}), lambda: nf.evaluate("a*scale", a=1)):
-        with pytest.raises(NameError, match="unknown variable 'scale'"):
-            call()
+    with pytest.raises(NameError, match="unknown variable 'scale'"):
+        nf.evaluate("a*scale", {"a": 1})
+    with pytest.raises(NameError, match="unknown variable 'scale'"):
+        nf.evaluate("a*scale", a=1)
     assert nf.evaluate("x - y", collections.ChainMap({"x": 5}, {"y": 0}), y=2) == 3
     assert nf.evaluate("out + backend", {"out": 1, "backend": 2}) == 3
 
@@ -82,7 +83,7 @@ def test_a_kernel_takes_arguments_by_position_or_name() -> None:
 
 
 def test_a_thousand_inputs() -> None:
-    values = {f"x{index}": np.full(2, index) for index in range(1000)}
+    values: dict[str, Any] = {f"x{index}": np.full(2, index) for index in range(1000)}
     kernel = nf.compile(" + ".join(values))
     for result in (kernel(*values.values()), kernel(**values)):
         assert_same(result, np.full(2, 499500))

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -41,20 +41,23 @@ PAIRS = [
 REFUSALS = (TypeError, OverflowError, ValueError)
 
 
+def outcome(compute: Callable[..., Any], *arguments: Any) -> Any:
+    """The result, or the built-in class of the error."""
+    try:
+        return compute(*arguments)
+    except REFUSALS as error:
+        return next(kind for kind in REFUSALS if isinstance(error, kind))
+
+
 def mismatch(function: str, text: str, operands: list[Any]) -> str | None:
     """How `text` differs from NumPy's `function`, in its result or in its refusal."""
-    outcomes = []
-    for compute in (
-        lambda: nf.evaluate(text, dict(zip("xyz", operands, strict=False))),
-        lambda: reference.expected(function, *operands),
-    ):
-        try:
-            outcomes.append(compute())
-        except REFUSALS as error:
-            outcomes.append(next(kind for kind in REFUSALS if isinstance(error, kind)))
+    outcomes = (
+        outcome(nf.evaluate, text, dict(zip("xyz", operands, strict=False))),
+        outcome(reference.expected, function, *operands),
+    )
     actual, expected = outcomes
-    if any(isinstance(outcome, type) for outcome in outcomes):
-        got, wanted = (getattr(outcome, "dtype", outcome) for outcome in outcomes)
+    if any(isinstance(it, type) for it in outcomes):
+        got, wanted = (getattr(it, "dtype", it) for it in outcomes)
         return None if actual is expected else f"{got} instead of {wanted}"
     return difference(actual, expected, reference.bound(function, expected, *operands))
 

@@ -60,7 +60,9 @@ def test_only_exact_python_numbers_are_weak() -> None:
 
 def test_large_python_integers() -> None:
     assert nf.evaluate("x - y", x=-(2**200), y=-(2**200) - 5) == 5
-    assert_same(nf.evaluate("a + x", a=np.uint64([1]), x=2**63), np.uint64([2**63 + 1]))
+    assert_same(
+        nf.evaluate("a + x", a=np.array([1], np.uint64), x=2**63), np.array([2**63 + 1], np.uint64)
+    )
     assert_same(nf.evaluate("a + x", a=np.zeros(1), x=10**30), np.array([1e30]))
 
 
@@ -75,16 +77,16 @@ def test_an_integer_too_large_for_its_place_overflows(dtype: str, x: int) -> Non
 @pytest.mark.parametrize(
     ("value", "expected"),
     [
-        (b"\x01\x02", np.uint8([1, 2])),
-        (bytearray(b"\x01\x02"), np.uint8([1, 2])),
-        (array.array("q", [1, 2]), np.int64([1, 2])),
-        (array.array("l", [1, 2]), np.int64([1, 2])),
-        (memoryview(array.array("f", [2, 0, 1]))[::-2], np.float32([1, 2])),
-        ((ctypes.c_int16.__ctype_be__ * 2)(1, 2), np.int16([1, 2])),
-        (Tensor(np.float16([[1, 2], [3, 4]]).T), np.float16([[1, 3], [2, 4]])),
-        ([[1, 2.5]], np.float64([[1, 2.5]])),
-        (range(3), np.int64([0, 1, 2])),
-        ([], np.float64([])),
+        (b"\x01\x02", np.array([1, 2], np.uint8)),
+        (bytearray(b"\x01\x02"), np.array([1, 2], np.uint8)),
+        (array.array("q", [1, 2]), np.array([1, 2], np.int64)),
+        (array.array("l", [1, 2]), np.array([1, 2], np.int64)),
+        (memoryview(array.array("f", [2, 0, 1]))[::-2], np.array([1, 2], np.float32)),
+        ((ctypes.c_int16.__ctype_be__ * 2)(1, 2), np.array([1, 2], np.int16)),
+        (Tensor(np.array([[1, 2], [3, 4]], np.float16).T), np.array([[1, 3], [2, 4]], np.float16)),
+        ([[1, 2.5]], np.array([[1, 2.5]], np.float64)),
+        (range(3), np.array([0, 1, 2], np.int64)),
+        ([], np.array([], np.float64)),
     ],
 )
 def test_buffers_tensors_and_sequences(value: object, expected: Array) -> None:
@@ -110,7 +112,7 @@ def test_foreign_objects_are_read_and_written_in_place(wrap: Any) -> None:
 def test_memory_maps(tmp_path: Path) -> None:
     mapped = np.memmap(tmp_path / "values", np.float32, "w+", shape=(3,))
     assert nf.evaluate("a + 1", a=mapped, out=mapped) is mapped
-    assert_same(nf.evaluate("a*2", a=mapped), np.float32([2, 2, 2]))
+    assert_same(nf.evaluate("a*2", a=mapped), np.array([2, 2, 2], np.float32))
 
 
 class Quantity(np.ndarray[Any, Any]):
@@ -128,7 +130,7 @@ class Labelled:
 @pytest.mark.parametrize(
     ("value", "reason"),
     [
-        (np.ma.array([1.0, 2.0], mask=[0, 1]), "mask"),
+        (np.ma.array([1.0, 2.0], mask=[False, True]), "mask"),
         (np.ma.masked, "mask"),
         (np.ones(2).view(Quantity), "units"),
         (np.ones((2, 2)).view(np.matrix), "matrix operations"),
@@ -171,7 +173,7 @@ def test_several_outputs() -> None:
     a, out = np.arange(3.0), (np.empty(3), np.empty(3, np.float32))
     first, second = nf.evaluate("a + 1, a*2", a=a, out=out)
     assert (first is out[0], second is out[1]) == (True, True)
-    assert_same(out, (a + 1, np.float32([0, 2, 4])))
+    assert_same(out, (a + 1, np.array([0, 2, 4], np.float32)))
     assert nf.evaluate("a", a=a, out=out[:1]) is out[0]
     assert_same(nf.evaluate("a + 1,", a=a), (a + 1,))
 
@@ -211,7 +213,11 @@ def test_casting() -> None:
     a, kernel = np.array([1.5, 300.0]), nf.compile("a + 1", casting="safe")
     with pytest.raises(TypeError):
         kernel(a, out=np.empty(2, np.float32))
-    assert_same(kernel(a, out=np.empty(2, "f4"), casting="same_kind"), np.float32([2.5, 301]))
-    assert_same(nf.evaluate("a + 1", out=np.empty(2, "i2"), casting="unsafe"), np.int16([2, 301]))
+    assert_same(
+        kernel(a, out=np.empty(2, "f4"), casting="same_kind"), np.array([2.5, 301], np.float32)
+    )
+    assert_same(
+        nf.evaluate("a + 1", out=np.empty(2, "i2"), casting="unsafe"), np.array([2, 301], np.int16)
+    )
     with pytest.raises(TypeError):
-        nf.evaluate("a + 1", a=np.int64([1, 2]), out=np.empty(2, np.int8))
+        nf.evaluate("a + 1", a=np.array([1, 2], np.int64), out=np.empty(2, np.int8))

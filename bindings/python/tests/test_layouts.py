@@ -38,7 +38,8 @@ def random_array(random: Generator, shape: tuple[int, ...], dtype: DType) -> Arr
     offset = pick(random, [0, 0, 0, 1])
     memory = np.zeros(offset + int(np.prod(stored)) * dtype.itemsize, np.uint8)
     whole = memory[offset:].view(dtype).reshape(stored).transpose(np.argsort(order))
-    array: Array = whole[(*(slice(None, None, step) for step in steps), ...)]
+    index: tuple[Any, ...] = (*(slice(None, None, step) for step in steps), ...)
+    array: Array = whole[index]
     array[...] = random.integers(0 if dtype.kind in "bu" else -9, 10, shape)
     return array
 
@@ -137,6 +138,7 @@ EXACT = ["sum", "min", "max", "any", "all", "count_nonzero", "argmin", "argmax"]
 EXACT += ["nansum", "nanmin", "nanmax"]
 
 
+@pytest.mark.filterwarnings("ignore:Mean of empty slice", "ignore:All-NaN")
 @pytest.mark.parametrize("function", [*EXACT, "prod", "mean", "nanmean", "var", "std"])
 def test_reductions(function: str) -> None:
     random = np.random.default_rng(list(function.encode()))

@@ -139,7 +139,7 @@ def test_bfloat16_without_ml_dtypes_says_what_to_install() -> None:
     "text", ["a + b", "a & b", "a + missing", "cast(a, int8, overflow='error')"]
 )
 def test_no_array_is_kept_alive(text: str, length: int) -> None:
-    a, b, out = np.full(length, 1e3), memoryview(np.ones(length)), np.empty(length)
+    a, b, out = np.full(length, 1e3), np.ones(length).data, np.empty(length)
     references = [weakref.ref(array) for array in (a, b.obj, out)]
     with contextlib.suppress(nf.Error):
         nf.evaluate(text, out=out)
