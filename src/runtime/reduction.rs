@@ -31,6 +31,8 @@ const RUN: usize = ORDERED_LANES * PAIRWISE_CHAIN;
 const TILE_STATES: usize = 2048;
 /// The most bytes of partial states that threads hand back.
 const MOST_PARTIAL_BYTES: usize = 1 << 20;
+/// That limit can leave a task long, so before a block of this many elements it asks to go on.
+const LONG_BLOCK: usize = 1 << 18;
 
 /// Adjacent states: the address of the first, for each part.
 type States = SmallVec<[*mut u8; 2]>;
@@ -59,6 +61,7 @@ struct Tree<'a> {
     /// Room for the right half at each depth.
     spare: Vec<Buffer>,
     report: &'a mut Report,
+    go_on: Option<&'a mut dyn FnMut() -> Result<()>>,
 }
 
 impl Reduction {
@@ -125,19 +128,19 @@ impl Reduction {
             ),
         };
         crew.run(pass.tiles << depth, pass.nanoseconds, |mut tasks, report| {
-            tasks.try_for_each(|task| {
+            while let Some(task) = tasks.next() {
                 let (tile, subtree) =
                     (nest.tile_at(&pass.tile, task % pass.tiles), task / pass.tiles);
+                let mut go_on = || tasks.go_on();
                 let mut tree = Tree::new(self, pass, origins, &tile, report);
+                tree.go_on = Some(&mut go_on);
                 let into = states_of(subtree, tree.first);
                 match self.subtree(nest, tile, depth, subtree) {
-                    Some(block) => tree.reduce(&block, &into, 0),
-                    None => {
-                        tree.reset(&into);
-                        Ok(())
-                    }
+                    Some(block) => tree.reduce(&block, &into, 0)?,
+                    None => tree.reset(&into),
                 }
-            })
+            }
+            Ok(())
         })?;
         for distance in (0..depth).map(|level| 1 << level) {
             for left in (0..1 << depth).step_by(2 * distance) {
@@ -220,10 +223,24 @@ impl<'a> Tree<'a> {
             .zip(tile)
             .map(|(axis, it)| it.start * axis.strides[stream] as usize);
         let (first, count) = (offsets.sum::<usize>() / size, pass.nest.count(tile, false));
-        Tree { reduction, pass, origins: origins.clone(), first, count, spare: Vec::new(), report }
+        Tree {
+            reduction,
+            pass,
+            origins: origins.clone(),
+            first,
+            count,
+            spare: Vec::new(),
+            report,
+            go_on: None,
+        }
     }
 
     fn reduce(&mut self, block: &Block, into: &States, depth: usize) -> Result<()> {
+        if let Some(go_on) = &mut self.go_on
+            && block.iter().map(Range::len).product::<usize>() >= LONG_BLOCK
+        {
+            go_on()?;
+        }
         let Some([left, right]) = self.reduction.split(&self.pass.nest, block) else {
             self.reset(into);
             return self.leaf(block, into);

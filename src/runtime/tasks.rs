@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use smallvec::SmallVec;
@@ -38,17 +38,27 @@ pub(super) struct Tasks<'a> {
     queues: &'a [Queue],
     current: usize,
     exhausted: usize,
+    /// Is set once an error has been recorded.
+    stopped: &'a AtomicBool,
     /// Is called before each task, on the caller's thread only.
     poll: Option<&'a mut dyn FnMut()>,
+}
+
+impl Tasks<'_> {
+    /// Lets the monitor run, and is an error if the call has stopped. A long task should ask.
+    pub fn go_on(&mut self) -> Result<()> {
+        if let Some(poll) = &mut self.poll {
+            poll();
+        }
+        if self.stopped.load(Relaxed) { Err(interrupted()) } else { Ok(()) }
+    }
 }
 
 impl Iterator for Tasks<'_> {
     type Item = usize;
 
     fn next(&mut self) -> Option<usize> {
-        if let Some(poll) = &mut self.poll {
-            poll();
-        }
+        self.go_on().ok()?;
         while self.exhausted < self.queues.len() {
             let queue = &self.queues[self.current];
             let task = queue.next.fetch_add(1, Relaxed);
@@ -81,21 +91,22 @@ impl Crew<'_> {
             |thread| Queue { next: AtomicUsize::new(start(thread)), end: start(thread + 1) };
         let queues: SmallVec<[Queue; 4]> = (0..threads).map(queue).collect();
 
-        let outcome = Mutex::new(Ok(self.report));
-        let record = |result: Result<Report>| {
-            if result.is_err() {
-                queues.iter().for_each(|queue| queue.next.store(queue.end, Relaxed));
+        let (outcome, stopped) = (Mutex::new(Ok(self.report)), AtomicBool::new(false));
+        let record = |result: Result<Report>| match (
+            &mut *outcome.lock().expect("recording does not panic"),
+            result,
+        ) {
+            (Ok(total), Ok(report)) => *total += report,
+            (outcome @ Ok(_), error) => {
+                *outcome = error;
+                stopped.store(true, Relaxed);
             }
-            match (&mut *outcome.lock().expect("recording does not panic"), result) {
-                (Ok(total), Ok(report)) => *total += report,
-                (outcome @ Ok(_), error) => *outcome = error,
-                (Err(_), _) => {}
-            }
+            (Err(_), _) => {}
         };
         let take_part = |current: usize, poll: Option<&mut dyn FnMut()>| {
             let mut report = Report::default();
             let poll = poll.map(|poll| poll as &mut dyn FnMut());
-            let tasks = Tasks { queues: &queues, current, exhausted: 0, poll };
+            let tasks = Tasks { queues: &queues, current, exhausted: 0, stopped: &stopped, poll };
             record(work(tasks, &mut report).map(|()| report));
         };
 
@@ -106,7 +117,7 @@ impl Crew<'_> {
             let done = self.finished + nanoseconds * (1.0 - left as f64 / count as f64);
             if monitor((done / self.total).min(1.0)).is_break() {
                 self.monitor = None;
-                record(Err(Error::new(ErrorKind::Interrupted, "the evaluation was interrupted")));
+                record(Err(interrupted()));
             }
         };
         if threads == 1 {
@@ -120,4 +131,8 @@ impl Crew<'_> {
         self.report = outcome.into_inner().expect("recording does not panic")?;
         Ok(())
     }
+}
+
+fn interrupted() -> Error {
+    Error::new(ErrorKind::Interrupted, "the evaluation was interrupted")
 }
