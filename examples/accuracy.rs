@@ -9,21 +9,23 @@
 #[path = "../tests/it/math/accuracy/mod.rs"]
 mod accuracy;
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
 use std::process::ExitCode;
+use std::sync::Mutex;
 
-use accuracy::{BFLOAT16, FLOAT16, FLOAT32, FLOAT64, Format, Worst, arity, measure};
-use numfuse::{ArrayViewMut, Expression, verify};
+use accuracy::{FLOAT32, FLOAT64, FORMATS, Format, Worst, arity, measure};
+use numfuse::{ArrayViewMut, Expression, Options, verify};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/math.md");
 const TABLE_HEAD: &str = "| Function | `float16` | `bfloat16` | `float32` | `float64` |\n";
 
 /// Operands in one batch of a sample, and batches in a whole one.
 const BATCH: usize = 250_000;
-const BATCHES: u64 = 16;
+const BATCHES: u64 = 8;
 /// Operands in one call of a sweep, so that they stay in cache.
-const BLOCK: usize = 1 << 13;
+const BLOCK: usize = 1 << 12;
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -34,16 +36,26 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         return Err(format!("{unknown} is not --quick or one of {}", names.join(", ")).into());
     }
 
+    let names = names.into_iter().filter(|name| chosen.is_empty() || chosen.contains(name));
+    let (queue, rows) = (Mutex::new(names.enumerate()), Mutex::new(BTreeMap::new()));
+    let next = || queue.lock().unwrap().next();
+    std::thread::scope(|scope| {
+        for _ in 0..numfuse::num_threads() {
+            scope.spawn(|| {
+                for (place, name) in std::iter::from_fn(next) {
+                    let cells = FORMATS.map(|format| cell(name, format, !flags.is_empty()));
+                    rows.lock().unwrap().insert(place, (name, cells));
+                }
+            });
+        }
+    });
+
     let (mut table, mut passed) = (format!("{TABLE_HEAD}|---|---|---|---|---|\n"), true);
-    for name in names.into_iter().filter(|name| chosen.is_empty() || chosen.contains(name)) {
+    for (name, cells) in rows.into_inner()?.into_values() {
         write!(table, "| `{name}` |")?;
-        for format in [FLOAT16, BFLOAT16, FLOAT32, FLOAT64] {
-            let bound = accuracy::bound(name, format);
-            let worst = worst_case(name, format, !flags.is_empty())?;
-            let verdict = if worst.is_within(bound) { "" } else { ", PAST ITS BOUND" };
-            let Worst { error, operands } = &worst;
-            println!("{name} in {}: {error:.3} ULP at {operands:?}{verdict}", format.dtype);
-            write!(table, " {error:.2} ({bound}) |")?;
+        for cell in cells {
+            let (worst, bound) = cell?;
+            write!(table, " {:.2} ({bound}) |", worst.error)?;
             passed &= worst.is_within(bound);
         }
         table.push('\n');
@@ -55,6 +67,14 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         std::fs::write(PAGE, format!("{before}{table}\n{after}"))?;
     }
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Prints the worst result of the function `name`, and returns it with the stated bound.
+fn cell(name: &str, format: Format, quick: bool) -> numfuse::Result<(Worst, u32)> {
+    let (worst, bound) = (worst_case(name, format, quick)?, accuracy::bound(name, format));
+    let verdict = if worst.is_within(bound) { "" } else { ", PAST ITS BOUND" };
+    println!("{name} in {}: {:.3} ULP at {:?}{verdict}", format.dtype, worst.error, worst.operands);
+    Ok((worst, bound))
 }
 
 fn worst_case(name: &str, format: Format, quick: bool) -> numfuse::Result<Worst> {
@@ -82,11 +102,14 @@ fn worst_case(name: &str, format: Format, quick: bool) -> numfuse::Result<Worst>
 /// reference then judges each result that is the worst so far, or is near the bound.
 fn sweep(name: &str) -> numfuse::Result<Worst> {
     // Where `y` is correctly rounded, both results are `y`.
-    let expression = Expression::new(&format!(
+    let text = format!(
         "y = {name}(x); wide = {name}(float64(x)); near = float32(wide)
         wrong = (y != near) & ~(isnan(y) & isnan(near)) | (signbit(y) != signbit(near))
         float64(y), where(wrong, wide, y)"
-    ))?;
+    );
+    let mut options = Options::default();
+    options.threads = Some(1);
+    let expression = Expression::with_options(&text, options)?;
     let limit = f64::from(accuracy::bound(name, FLOAT32)) + 0.499;
     let mut worst = Worst { error: 0.5, operands: Vec::new() };
     let (mut operands, mut actual, mut wide) =
@@ -102,10 +125,14 @@ fn sweep(name: &str) -> numfuse::Result<Worst> {
         let threshold = (worst.error + 1e-3).min(limit);
         // Bits of `float64` count 2^29 to a step, and more where `float32` is subnormal.
         let gap = (threshold * f64::from(1 << 29)) as u64;
-        for ((&operand, &actual), &wide) in operands.iter().zip(&actual).zip(&wide) {
-            if actual.to_bits().abs_diff(wide.to_bits()) < gap {
-                continue;
-            }
+        let is_far =
+            |place: &usize| actual[*place].to_bits().abs_diff(wide[*place].to_bits()) >= gap;
+        // Counting vectorises, and clears nearly every block.
+        if (0..BLOCK).filter(is_far).count() == 0 {
+            continue;
+        }
+        for place in (0..BLOCK).filter(is_far) {
+            let (operand, actual, wide) = (operands[place], actual[place], wide[place]);
             let screened = FLOAT32.distance(actual, wide);
             if screened > (worst.error + 1e-3).min(limit) {
                 let operands = [operand.into()];

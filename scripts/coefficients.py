@@ -127,14 +127,14 @@ def even(bits: int, terms: int, limit: Real, function: Curve) -> Fit:
     )
 
 
-def log_series(terms: int, skipped: int) -> Fit:
+def log_series(bits: int, terms: int, skipped: int) -> Fit:
     """What follows the first `skipped` terms of `2 atanh(s)`, in `z = s^2`."""
 
     def target(z: Real) -> Real:
         start = sum(z**power / (2 * power + 1) for power in range(skipped))
         return 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - start) / z**skipped
 
-    return Fit(DOUBLE, terms, (0, LOG_RATIO**2), target, lambda z: z**skipped / 2)
+    return Fit(bits, terms, (0, LOG_RATIO**2), target, lambda z: z**skipped / 2)
 
 
 def erf_exponent(bits: int, terms: int, limit: int) -> Fit:
@@ -217,7 +217,7 @@ POLYNOMIALS: dict[str, tuple[str, list[Fit]]] = {
         [odd(SINGLE, 3, HALF_LN_2 / 2, mp.tanh), odd(DOUBLE, 6, HALF_LN_2 / 2, mp.tanh)],
     ),
     "LOG": (
-        "`ln(1 + f) = f + f^2 P(f)` in `f32`, and `2 atanh s = 2 s + s^3 P(s^2)` in `f64`",
+        "`ln(1 + f) = f + f^2 P(f)`, for `f32` lanes",
         [
             Fit(
                 SINGLE,
@@ -226,12 +226,15 @@ POLYNOMIALS: dict[str, tuple[str, list[Fit]]] = {
                 lambda f: (mp.log1p(f) - f) / f**2,
                 lambda f: f**2 / mp.log1p(f),
             ),
-            log_series(7, 1),
         ],
     ),
-    "POWER_LOG": (
+    "ATANH": (
+        "`2 atanh s = 2 s + s^3 P(s^2)`",
+        [log_series(SINGLE, 3, 1), log_series(DOUBLE, 7, 1)],
+    ),
+    "ATANH_REST": (
         "`2 atanh s = 2 s + 2/3 s^3 + s^5 P(s^2)`",
-        [log_series(7, 2)],
+        [log_series(DOUBLE, 7, 2)],
     ),
     "WIDENED_LOG2": (
         "`2 atanh s / ln 2 = s P(s^2)`, for `f32` results",
@@ -331,7 +334,7 @@ def listed(items: list[str], indent: str) -> str:
 
 
 def table(name: str, comment: str, kind: str, columns: list[list[Real]]) -> str:
-    """A constant with a column for each float type, or with one column for `f64` alone."""
+    """A constant with a column for each float type, or with one for a single type."""
     texts = [[repr(float(number)) for number in column] for column in columns]
     if len(texts) == 1:
         return f"/// {comment}\npub const {name}: &[f64] = &{listed(texts[0], '')};\n"

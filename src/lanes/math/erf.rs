@@ -4,7 +4,7 @@
 use std::f64::consts::LOG2_E;
 
 use super::coefficients::{self, ERFC_SHAPE, LN_2};
-use super::toolkit::{Nearest, Pair, polynomial, two_to};
+use super::toolkit::{Nearest, Pair, long_polynomial, two_to};
 use super::{Bound, Definition, exp};
 use crate::lanes::Float;
 
@@ -13,7 +13,7 @@ pub const ERF: Definition = Definition::Unary(erf, Bound { single: 2, double: 2 
 /// `-expm1(-a - a P(a))`.
 fn erf(x: Float<'_>) -> Float<'_> {
     let a = x.abs().at_most(x.pick(4.0, 6.0));
-    let exponent = (-a).mul_add(polynomial(a, coefficients::ERF.of(x)), -a);
+    let exponent = (-a).mul_add(long_polynomial(a, coefficients::ERF.of(x)), -a);
     let n = Nearest::to_product(exponent, LOG2_E, x.bias());
     // The low part of `ln 2` fades with `2^n` faster than `n` grows.
     let r = n.value.mul_add(-LN_2.of(x)[0], exponent);
@@ -34,7 +34,7 @@ fn erfc(x: Float<'_>) -> Float<'_> {
     // A small relative error is undone by adding it to the exponent.
     let shortfall = (-reciprocal).mul_add(divisor.tail, (-reciprocal).mul_add(divisor.head, 1.0));
     let (q, series) = ((a - centre) / (a + centre), coefficients::ERFC.of(x));
-    let rest = q.mul_add(polynomial(q, &series[1..]), (shortfall - square.tail) + series[0]);
+    let rest = q.mul_add(long_polynomial(q, &series[1..]), (shortfall - square.tail) + series[0]);
 
     let n = Nearest::to_product(rest - square.head, LOG2_E, x.bias() + LIFT);
     let [high, low] = LN_2.of(x);

@@ -5,21 +5,22 @@ use super::toolkit::two_to;
 use super::trig::HUGE;
 use crate::lanes::Routine;
 
-/// The head of the remainder.
+/// The remainder, with the quadrant in place of its lowest two bits.
 pub const HEAD: Routine = Routine { name: "huge_angle_head", function: head };
-/// The tail of the remainder, with the quadrant in place of its lowest two bits.
+/// What the head lacks.
 pub const TAIL: Routine = Routine { name: "huge_angle_tail", function: tail };
 
 extern "C" fn head(bits: u64, _: u64) -> u64 {
-    reduce(f64::from_bits(bits)).map_or(0, |(_, head, _)| head.to_bits())
+    reduce(f64::from_bits(bits)).map_or(0, |(head, _)| head.to_bits())
 }
 
 extern "C" fn tail(bits: u64, _: u64) -> u64 {
-    reduce(f64::from_bits(bits)).map_or(0, |(quadrant, _, tail)| tail.to_bits() & !3 | quadrant)
+    reduce(f64::from_bits(bits)).map_or(0, |(_, tail)| tail.to_bits())
 }
 
-/// The quadrant of `x`, and the head and tail of its remainder. `None` if it is not huge.
-fn reduce(x: f64) -> Option<(u64, f64, f64)> {
+/// The head and the tail, or `None` if `x` is not huge.
+#[inline]
+fn reduce(x: f64) -> Option<(f64, f64)> {
     if !x.is_finite() || x.abs() <= HUGE.single {
         return None;
     }
@@ -35,8 +36,8 @@ fn reduce(x: f64) -> Option<(u64, f64, f64)> {
     let lower = ((fraction >> 22) as i64 & ((1 << 53) - 1)) as f64 * two_to(-53);
     let [high, low] = QUARTER_PI.double.map(|part| part * two_to(-52 - i64::from(cancelled)));
     let rest = upper.mul_add(low, lower * high);
-    let head = upper.mul_add(high, rest);
-    Some((quadrant, head, upper.mul_add(high, -head) + rest))
+    let head = f64::from_bits(upper.mul_add(high, rest).to_bits() & !3 | quadrant);
+    Some((head, upper.mul_add(high, -head) + rest))
 }
 
 /// The fraction of a whole turn that `magnitude` ends on, in units of `2^-128`.

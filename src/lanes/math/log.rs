@@ -91,14 +91,13 @@ impl<'b> Split<'b> {
 
 /// Two factors whose product is `ln(1 + f) - f`.
 fn curvature(f: Float<'_>) -> (Float<'_>, Float<'_>) {
-    let series = coefficients::LOG.of(f);
     if f.width() == 32 {
-        return (f * f, polynomial(f, series));
+        return (f * f, polynomial(f, coefficients::LOG));
     }
     // `ln(1 + f) = 2 atanh s`, and `2 s = f - s f`. The division saves a dozen terms.
     let s = f / (f + 2.0);
     let square = s * s;
-    (s, square.mul_add(polynomial(square, series), -f))
+    (s, square.mul_add(polynomial(square, coefficients::ATANH.double), -f))
 }
 
 /// `k ln 2 + ln(1 + f) + extra`.

@@ -26,7 +26,11 @@ fn power<'b>(x: Float<'b>, y: Float<'b>) -> Float<'b> {
     let a = if plain_base { x } else { x.abs() };
     // Where this is clear, `y ln a` is zero, even as zero times infinity or NaN.
     let nonzero = (literal.is_none() && !plain_base).then(|| y.ne(0.0) & a.ne(1.0));
-    let magnitude = if x.width() == 32 { widened(a, y, nonzero) } else { paired(a, y, nonzero) };
+    let magnitude = match literal {
+        Some(y) if y.abs() <= MODEST => to_modest(a, y),
+        _ if x.width() == 32 => widened(a, y, nonzero),
+        _ => paired(a, y, nonzero),
+    };
     if plain_base {
         return magnitude;
     }
@@ -66,18 +70,33 @@ fn widened<'b>(a: Float<'b>, y: Float<'b>, nonzero: Option<Mask<'b>>) -> Float<'
 
 /// `a^y` for `f64` lanes, worked out in pairs.
 fn paired<'b>(a: Float<'b>, y: Float<'b>, nonzero: Option<Mask<'b>>) -> Float<'b> {
-    let logarithm = precise_log(a, y.as_constant().is_some_and(|y| y.abs() <= MODEST));
-    let product = Pair::product(y, with_limits(a, logarithm.head));
-    let in_range = product.head.abs().lt(-exp::UNDERFLOW.of(a));
-    let tail = only_where(in_range, y.mul_add(logarithm.tail, product.tail));
-    let exponent = exp::clamp(nonzero.map_or(product.head, |it| only_where(it, product.head)));
-
-    let n = Nearest::to_product(exponent, LOG2_E, 2 * a.bias());
-    let growth = exp::growth(exp::reduce(exponent, n, Some(tail)));
-    exp::scale(Pair::sum(a.splat(1.0), growth.head).plus(growth.tail).rounded(), n)
+    let logarithm = precise_log(a, false);
+    let Pair { head, tail } = Pair::product(y, with_limits(a, logarithm.head));
+    let in_range = head.abs().lt(-exp::UNDERFLOW.of(a));
+    let head = nonzero.map_or(head, |nonzero| only_where(nonzero, head));
+    exponential(Pair { head, tail: only_where(in_range, y.mul_add(logarithm.tail, tail)) }, true)
 }
 
-/// `ln a = k ln 2 + 2 atanh s` to 64 bits, or for a `modest` exponent to 59.
+/// `a^y` for a modest `y`, worked out in pairs of either width. The tail is always small.
+fn to_modest(a: Float<'_>, y: f64) -> Float<'_> {
+    let logarithm = precise_log(a, true);
+    let Pair { head, tail } = Pair::product(logarithm.head, a.splat(y.abs()));
+    let (head, tail) = (with_limits(a, head), logarithm.tail.mul_add(y.abs(), tail));
+    let exponent = if y < 0.0 { Pair { head: -head, tail: -tail } } else { Pair { head, tail } };
+    // Only a power of two has a 64th root that is a float, and its powers need no care.
+    exponential(exponent, (y * 32.0).fract() == 0.0)
+}
+
+/// `e^x`. Where it `may_be_exact`, the error before the last rounding is under half an ULP.
+fn exponential(x: Pair<'_>, may_be_exact: bool) -> Float<'_> {
+    let head = exp::clamp(x.head);
+    let n = Nearest::to_product(head, LOG2_E, 2 * head.bias());
+    let growth = exp::growth(exp::reduce(head, n, Some(x.tail)));
+    let careful = Pair::sum(head.splat(1.0), growth.head).plus(growth.tail).rounded();
+    exp::scale(if may_be_exact { careful } else { 1.0 + growth.rounded() }, n)
+}
+
+/// `ln a = k ln 2 + 2 atanh s` with 11 extra bits, or for a `modest` exponent with 5.
 fn precise_log(a: Float<'_>, modest: bool) -> Pair<'_> {
     let (k, f) = log::split(a);
     let reciprocal = 1.0 / (f + 2.0);
@@ -90,10 +109,10 @@ fn precise_log(a: Float<'_>, modest: bool) -> Pair<'_> {
     // The tail of `2 s` counts `1 / (1 - z)` times, which is the slope of `atanh`.
     let small = k.mul_add(low, s_tail.mul_add(if modest { z } else { z.mul_add(z, z) }, s_tail));
     let (head, small, series) = if modest {
-        (s + s, small, polynomial(z, coefficients::LOG.double))
+        (s + s, small, polynomial(z, coefficients::ATANH.of(a)))
     } else {
         let [two_thirds, rest] = TWO_THIRDS.double;
-        let series = z.mul_add(polynomial(z, coefficients::POWER_LOG), rest);
+        let series = z.mul_add(polynomial(z, coefficients::ATANH_REST), rest);
         let start = Pair::product_plus(cube.head, a.splat(two_thirds), s + s);
         let cube_tail = square.tail.mul_add(s, cube.tail);
         (start.head, cube_tail.mul_add(series + two_thirds, start.tail + small), series)

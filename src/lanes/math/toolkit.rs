@@ -103,6 +103,18 @@ pub fn polynomial<'b>(x: Float<'b>, coefficients: &[f64]) -> Float<'b> {
     terms.reduce(|higher, term| higher.mul_add(x, term)).unwrap_or_else(|| x.splat(0.0))
 }
 
+/// As [`polynomial`], where the chain would be too long for unrolling to hide. The higher terms,
+/// whose roundings hardly count, are paired off to halve it.
+pub fn long_polynomial<'b>(x: Float<'b>, coefficients: &[f64]) -> Float<'b> {
+    if coefficients.len() < 16 {
+        return polynomial(x, coefficients);
+    }
+    let (low, high) = coefficients.split_at(4);
+    let pairs = high.chunks(2).rev().map(|pair| polynomial(x, pair));
+    let high = pairs.reduce(|higher, pair| higher.mul_add(x * x, pair)).unwrap_or(x.splat(0.0));
+    low.iter().rev().fold(high, |higher, &term| higher.mul_add(x, term))
+}
+
 /// `r + r^3 P(r^2)`, given `r^2` and `P(r^2)`. A zero keeps its sign.
 pub fn odd_series<'b>(r: Float<'b>, square: Float<'b>, series: Float<'b>) -> Float<'b> {
     r.mul_add(square.mul_add(series, 0.0), r)

@@ -77,12 +77,13 @@ impl<'b> Angle<'b> {
         let r = x.pick(n.mul_add(-low, rough), rough);
 
         let huge = between(x.abs(), HUGE.of(x), f64::INFINITY);
-        let [huge_r, huge_tail] =
+        let [head, rest] =
             [huge_angle::HEAD, huge_angle::TAIL].map(|routine| x.resize(64).call(routine, 0.0));
+        let remainder = Pair::sum(head, rest);
         Angle {
-            quadrant: huge.select_rarely(huge_tail.to_bits().resize(x.width()), quadrant),
-            r: huge.select_rarely(huge_r.resize(x.width()), r),
-            tail: (x.width() == 64).then(|| huge.select_rarely(huge_tail, tail)),
+            quadrant: huge.select_rarely(head.to_bits().resize(x.width()), quadrant),
+            r: huge.select_rarely(x.pick(head.resize(32), remainder.head), r),
+            tail: (x.width() == 64).then(|| huge.select_rarely(remainder.tail, tail)),
         }
     }
 

@@ -5,12 +5,10 @@ mod bounds;
 mod loops;
 mod special;
 
-use accuracy::{BFLOAT16, FLOAT16, FLOAT32, FLOAT64, Format};
+use accuracy::FORMATS;
 use numfuse::{Array, DType, Options, Report, Value, verify};
 
 use crate::support;
-
-const FORMATS: [Format; 4] = [FLOAT16, BFLOAT16, FLOAT32, FLOAT64];
 
 fn names() -> impl Iterator<Item = &'static str> {
     verify::math_bounds(DType::Float64).map(|(name, _)| name)

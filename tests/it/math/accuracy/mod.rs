@@ -35,6 +35,7 @@ pub const FLOAT16: Format = Format { dtype: DType::Float16, precision: 11, least
 pub const BFLOAT16: Format = Format { dtype: DType::BFloat16, precision: 8, least: -126 };
 pub const FLOAT32: Format = Format { dtype: DType::Float32, precision: 24, least: -126 };
 pub const FLOAT64: Format = Format { dtype: DType::Float64, precision: 53, least: -1022 };
+pub const FORMATS: [Format; 4] = [FLOAT16, BFLOAT16, FLOAT32, FLOAT64];
 
 impl Format {
     /// The nearest number of this type.
