@@ -33,7 +33,7 @@ pub(super) fn can_store(from: DType, to: DType, casting: Casting) -> bool {
     match casting {
         Casting::No | Casting::Equiv => from == to,
         Casting::Safe => is_safe(from, to),
-        Casting::SameKind => is_safe(from, to) || from.is_float() && to.is_float(),
+        Casting::SameKind => is_safe(from, to) || to.is_float(),
         Casting::Unsafe => true,
     }
 }
