@@ -71,7 +71,10 @@ def remez(grid: list[Real], targets: list[Real], weights: list[Real], terms: int
             for node, place in enumerate(places)
         ]
         *coefficients, level = mp.lu_solve(rows, [targets[place] for place in places])
-        errors = [w * (horner(coefficients, x) - t) for x, t, w in zip(grid, targets, weights)]
+        errors = [
+            w * (horner(coefficients, x) - t)
+            for x, t, w in zip(grid, targets, weights, strict=False)
+        ]
         if max(map(abs, errors)) <= 1.01 * abs(level):
             return coefficients
         places = alternating_peaks(errors, abs(level), terms + 1)
@@ -89,9 +92,9 @@ def solve(fit: Fit) -> tuple[list[Real], Real]:
     for terms in range(fit.terms, 0, -1):
         lowest = rounded(remez(grid, targets, weights, terms)[0], fit.bits)
         coefficients.append(lowest)
-        targets = [(t - lowest) / x for x, t in zip(grid, targets)]
-        weights = [w * abs(x) for x, w in zip(grid, weights)]
-    return coefficients, max(abs(t) * w for t, w in zip(targets, weights))
+        targets = [(t - lowest) / x for x, t in zip(grid, targets, strict=False)]
+        weights = [w * abs(x) for x, w in zip(grid, weights, strict=False)]
+    return coefficients, max(abs(t) * w for t, w in zip(targets, weights, strict=False))
 
 
 def binade(value: Real) -> Real:
@@ -102,7 +105,10 @@ def binade(value: Real) -> Real:
 def both(
     terms: tuple[int, int], interval: tuple[Real, Real], target: Curve, weight: Curve
 ) -> list[Fit]:
-    return [Fit(bits, n, interval, target, weight) for bits, n in zip((SINGLE, DOUBLE), terms)]
+    return [
+        Fit(bits, n, interval, target, weight)
+        for bits, n in zip((SINGLE, DOUBLE), terms, strict=False)
+    ]
 
 
 def odd(bits: int, terms: int, limit: Real, function: Curve, sign: int = 1) -> Fit:
@@ -341,13 +347,13 @@ def table(name: str, comment: str, kind: str, columns: list[list[Real]]) -> str:
     borrow = "&" if kind.startswith("&") else ""
     fields = "".join(
         f"    {field}: {borrow}{listed(text, '    ')},\n"
-        for field, text in zip(("single", "double"), texts)
+        for field, text in zip(("single", "double"), texts, strict=False)
     )
     return f"/// {comment}\npub const {name}: ByWidth<{kind}> = ByWidth {{\n{fields}}};\n"
 
 
 def polynomial(name: str, formula: str, fits: list[Fit]) -> str:
-    columns, errors = zip(*map(solve, fits))
+    columns, errors = zip(*map(solve, fits), strict=False)
     sizes = " and ".join(f"2^{float(mp.log(error, 2)):.1f}" for error in errors)
     print(f"{name}: {sizes}", flush=True)
     return table(name, f"{formula}.\n/// Error: {sizes}.", "&[f64]", list(columns))
@@ -374,8 +380,10 @@ def main() -> None:
             table(name, f"{comment}.", f"[f64; {len(columns[0])}]", columns)
             for name, (comment, columns) in SPLITS.items()
         ),
-        f"/// The greatest `r` of [`ARCTAN`] in `f64`.\npub const ARCTAN_LIMIT: f64 = {ARCTAN_LIMIT};\n",
-        f"/// `k`, `c` and `d` of [`ERFC`].\npub const ERFC_SHAPE: [f64; 3] = {list(ERFC_SHAPE)};\n",
+        "/// The greatest `r` of [`ARCTAN`] in `f64`.\n"
+        f"pub const ARCTAN_LIMIT: f64 = {ARCTAN_LIMIT};\n",
+        "/// `k`, `c` and `d` of [`ERFC`].\n"
+        f"pub const ERFC_SHAPE: [f64; 3] = {list(ERFC_SHAPE)};\n",
         "/// Taken from the exponent of the guess at `a^(-1/3)`, to centre its error.\n"
         f"pub const CBRT_OFFSET: f64 = {float(CBRT_OFFSET)};\n",
         two_over_pi(),
