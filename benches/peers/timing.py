@@ -12,7 +12,7 @@ from typing import Any
 
 _SAMPLE_SECONDS = 0.001
 # A slow contestant stops early, once its samples add up to this.
-_BUDGET_SECONDS = 0.15
+_BUDGET_SECONDS = 0.12
 # A call this long gains nothing from warm caches or threads that are awake.
 _LONG_SECONDS = 0.005
 # Beside a call this long, what only a first call does is lost in the noise.
@@ -38,7 +38,7 @@ class Statement:
 
     def sample(self) -> None:
         timer, calls = timeit.Timer(self.code, globals=self.names), 1
-        if self._estimate < _LONG_SECONDS or not self.samples:
+        if self._estimate < _LONG_SECONDS:
             while (elapsed := timer.timeit(calls)) < _SAMPLE_SECONDS / 4:
                 calls *= 4
             calls = math.ceil(calls * _SAMPLE_SECONDS / elapsed)
