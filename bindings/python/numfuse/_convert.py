@@ -10,11 +10,23 @@ from numpy.typing import NDArray
 from numfuse import _native, errors
 
 _SAMPLE_LENGTH = 1024
+_NUMBERS = frozenset([bool, int, float])
 
 
 def as_input(value: object, name: str) -> NDArray[Any]:
     """The variable `name` as an array, sharing its memory if it has any."""
-    return _convert(value, name, np.asarray)
+    array = _convert(value, name, np.asarray)
+    # NumPy accepted it, so the nesting is finite.
+    pending: list[Any] = [value] if isinstance(value, list | tuple) else []
+    while pending:
+        sequence = pending.pop()
+        if not _NUMBERS.issuperset(map(type, sequence)):
+            for item in sequence:
+                if isinstance(item, list | tuple):
+                    pending.append(item)
+                else:
+                    _refuse_if_lossy(item, name, "holds a value")
+    return array
 
 
 def as_output(value: object) -> NDArray[Any]:
@@ -41,11 +53,7 @@ def signed_bytes(integer: int) -> bytes:
 
 def _convert(value: Any, name: str, otherwise: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:
     kind = type(value).__name__
-    if reason := _reason_to_refuse(value):
-        raise errors.TypeError(
-            f"'{name}' is of type {kind}, and {reason}\n"
-            f"help: to compute on the bare numbers, pass np.asarray({name})"
-        )
+    _refuse_if_lossy(value, name, "is")
     try:
         if isinstance(value, np.ndarray):
             return np.asarray(value)
@@ -60,6 +68,14 @@ def _convert(value: Any, name: str, otherwise: Callable[[Any], NDArray[Any]]) ->
         raise error_class(
             f"'{name}', of type {kind}, is not usable as an array: {error}"
         ) from error
+
+
+def _refuse_if_lossy(value: object, name: str, verb: str) -> None:
+    if reason := _reason_to_refuse(value):
+        raise errors.TypeError(
+            f"'{name}' {verb} of type {type(value).__name__}, and {reason}\n"
+            f"help: to compute on the bare numbers, pass np.asarray({name})"
+        )
 
 
 def _reason_to_refuse(value: object) -> str | None:

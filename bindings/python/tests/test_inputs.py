@@ -127,6 +127,7 @@ class Labelled:
         return NotImplemented
 
 
+@pytest.mark.filterwarnings("ignore:Warning. converting a masked element")
 @pytest.mark.parametrize(
     ("value", "reason"),
     [
@@ -141,6 +142,8 @@ class Labelled:
 def test_what_would_lose_its_meaning_is_refused(value: object, reason: str) -> None:
     with pytest.raises(nf.errors.TypeError, match=f"'a'.*{reason}"):
         nf.evaluate("a*a", a=value)
+    with pytest.raises(nf.errors.TypeError, match=f"'a' holds.*{reason}"):
+        nf.evaluate("a*a", a=[(value,)])
     with pytest.raises(nf.errors.TypeError, match=f"'out'.*{reason}"):
         nf.evaluate("a*a", a=1.0, out=value)
 
