@@ -109,7 +109,8 @@ fn several_rare_tests_share_one_branch() {
 
 #[test]
 fn avx512_uses_its_own_instructions() {
-    let cases: [(&str, &[DType], &str); 6] = [
+    let cases: [(&str, &[DType], &str); 7] = [
+        ("(a*2 < b) & (b < 90)", &[Int32; 2], "{k"),
         ("ldexp(x, n)", &[Float32, Int32], "vscalefps"),
         ("where(a < b, a + b, b)", &[Float64; 2], "{k"),
         ("a < b", &[UInt32; 2], "vpcmpltud"),

@@ -143,7 +143,7 @@ impl Selector<'_> {
         let ahead = |strides| Argument::indexed(General::RAX, General::RDX, strides, 0);
         match lane {
             0 => Argument::at(General::RAX, 0),
-            _ if lane % 2 == 0 => ahead(2),
+            _ if lane.is_multiple_of(2) => ahead(2),
             _ => {
                 if lane > 1 {
                     self.machine.scalar(Lea_r64_m, &[RAX, ahead(2)]);

@@ -36,6 +36,8 @@ struct Allocator<'a> {
     pins: Pins,
     states: Vec<State>,
     holders: [Option<Value>; FIRST_MASK as usize + 8],
+    /// A bit for each register with a holder.
+    occupied: u64,
     free_slots: Vec<usize>,
     spill_bytes: usize,
     code: Vec<iced_x86::Instruction>,
@@ -54,6 +56,7 @@ pub(super) fn allocate(machine: &Machine, frame: &Frame) -> Allocation {
         states: states.collect(),
         pins,
         holders: [None; _],
+        occupied: 0,
         free_slots: vec![],
         spill_bytes: 0,
         code: vec![],
@@ -171,7 +174,7 @@ impl Allocator<'_> {
                 && instruction.sources().filter(|&source| source == value).count() == 1;
             // An array may be unaligned, which makes each further read of it dearer.
             let worth_loading = reads.len() >= if let Some(Home::Stream(_)) = home { 1 } else { 2 };
-            let has_room = || self.vacancies(Class::Vector).nth(1).is_some();
+            let has_room = || self.vacancies(Class::Vector).count_ones() > 1;
             (possible && !(worth_loading && has_room())).then_some((reads.len(), place))
         });
         candidates.min_by_key(|&(later_reads, _)| later_reads).map(|(_, place)| place)
@@ -260,8 +263,7 @@ impl Allocator<'_> {
     fn destination(&mut self, value: Value, source_registers: u64) -> u8 {
         let class = self.machine[value].class;
         let wanted = self.pins.wanted[value.index()];
-        let vacated =
-            || self.vacancies(class).find(|register| source_registers >> register & 1 == 1);
+        let vacated = || members(self.vacancies(class) & source_registers).next();
         let chosen = wanted.filter(|&it| self.holders[usize::from(it)].is_none()).or_else(vacated);
         chosen.unwrap_or_else(|| self.vacate(class, 0))
     }
@@ -281,14 +283,14 @@ impl Allocator<'_> {
         self.pins.shared & if class == Class::Vector { vectors } else { !vectors }
     }
 
-    fn vacancies(&self, class: Class) -> impl Iterator<Item = u8> {
-        members(self.shared(class)).filter(|&it| self.holders[usize::from(it)].is_none())
+    fn vacancies(&self, class: Class) -> u64 {
+        self.shared(class) & !self.occupied
     }
 
     /// An empty register outside `locked`. A value that is already in memory is the first to
     /// make room, since most instructions can read it there.
     fn vacate(&mut self, class: Class, locked: u64) -> u8 {
-        if let Some(register) = self.vacancies(class).next() {
+        if let Some(register) = members(self.vacancies(class)).next() {
             return register;
         }
         let held = members(self.shared(class) & !locked)
@@ -299,20 +301,26 @@ impl Allocator<'_> {
         if self.state(value).home.is_none() {
             self.save(value, register);
         }
-        self.state_mut(value).register = None;
-        self.holders[usize::from(register)] = None;
+        self.give_up(value);
         register
     }
 
     fn hold(&mut self, value: Value, register: u8) {
         self.state_mut(value).register = Some(register);
         self.holders[usize::from(register)] = Some(value);
+        self.occupied |= 1 << register;
+    }
+
+    fn give_up(&mut self, value: Value) {
+        if let Some(register) = self.state_mut(value).register.take() {
+            self.holders[usize::from(register)] = None;
+            self.occupied &= !(1 << register);
+        }
     }
 
     fn release_register(&mut self, value: Value) {
-        let State { register, pinned, reads, .. } = self.state_mut(value);
-        if let Some(register) = register.take_if(|_| reads.is_empty() && !*pinned) {
-            self.holders[usize::from(register)] = None;
+        if self.state(value).reads.is_empty() && !self.state(value).pinned {
+            self.give_up(value);
         }
     }
 

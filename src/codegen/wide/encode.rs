@@ -47,9 +47,7 @@ pub(super) fn instruction(code: Code, arguments: &[Argument]) -> Instruction {
                 instruction.set_memory_base(memory.base);
                 instruction.set_memory_index(memory.index);
                 instruction.set_memory_index_scale(memory.scale);
-                // Bochs, which tests AVX-512, misreads this one's short displacement.
-                let long = code == Code::EVEX_Vpextrw_r32m16_xmm_imm8;
-                instruction.set_memory_displ_size(if long { 8 } else { memory.displ_size });
+                instruction.set_memory_displ_size(memory.displ_size);
                 instruction.set_memory_displacement64(memory.displacement as u64);
                 OpKind::Memory
             }

@@ -60,6 +60,8 @@ pub(super) struct Definition {
     pub part: Part,
     /// Where it is from the start, if no instruction computes it.
     pub home: Option<Home>,
+    /// Where in its part the instruction that computes it was added.
+    pub instruction: Option<usize>,
 }
 
 /// An operand, in the order of the encoding. A size is the bytes that the instruction touches.
@@ -175,7 +177,7 @@ impl Machine {
 
     /// A value of the current part that no instruction defines.
     pub fn declare(&mut self, class: Class, bytes: usize, home: Option<Home>) -> Value {
-        self.add(Definition { class, bytes, part: self.part, home })
+        self.add(Definition { class, bytes, part: self.part, home, instruction: None })
     }
 
     fn add(&mut self, definition: Definition) -> Value {
@@ -192,7 +194,8 @@ impl Machine {
         }
         let home = Some(Home::Pool(self.pool.len()));
         self.pool.extend(&contents[..bytes]);
-        let value = self.add(Definition { class, bytes, part: Part::Setup, home });
+        let value =
+            self.add(Definition { class, bytes, part: Part::Setup, home, instruction: None });
         self.constants.insert((class, contents), value);
         value
     }
@@ -215,7 +218,8 @@ impl Machine {
             Part::Body => sources.iter().map(earliest).max().unwrap_or(Part::Body),
             part => part,
         };
-        let value = self.add(Definition { class, bytes, part, home: None });
+        let instruction = Some(self.parts[part as usize].len());
+        let value = self.add(Definition { class, bytes, part, home: None, instruction });
         let mut operands = SmallVec::from_slice(&[Operand::Result(value)]);
         operands.extend_from_slice(sources);
         self.parts[part as usize].push(Instruction { code, operands, freedom });

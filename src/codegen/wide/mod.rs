@@ -4,7 +4,7 @@
 //!
 //! | Stage | Files | Gives |
 //! |---|---|---|
-//! | Selection | `table`, `select`, `access`, `shuffle` | A `Machine`: instructions on numbered values |
+//! | Selection | `table`, `select`, `access`, `mask`, `shuffle` | A `Machine`: instructions on numbered values |
 //! | Allocation | `pin`, `allocate` | The same instructions on registers and memory |
 //! | Encoding | `frame`, `encode` | The loops around them, as bytes |
 //!
@@ -15,6 +15,7 @@ mod allocate;
 mod encode;
 mod frame;
 mod machine;
+mod mask;
 mod pin;
 mod select;
 mod shuffle;

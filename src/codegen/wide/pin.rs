@@ -84,14 +84,12 @@ pub(super) fn pin(machine: &Machine) -> Pins {
     }
 
     // An FMA overwrites its addend, so a chain of them must stay in its carry's register.
-    let body = &machine.parts[Part::Body as usize];
-    let mut is_computed = vec![false; count];
-    body.iter().filter_map(|it| it.result()).for_each(|value| is_computed[value.index()] = true);
-    for instruction in body.iter().rev() {
+    for instruction in machine.parts[Part::Body as usize].iter().rev() {
         if let (Freedom::Fma(_), &[Operand::Result(sum), _, _, Operand::Either(addend, _)]) =
             (instruction.freedom, instruction.operands.as_slice())
             && reads[addend.index()].count == 1
-            && is_computed[addend.index()]
+            && machine[addend].part == Part::Body
+            && machine[addend].instruction.is_some()
         {
             pins.wanted[addend.index()] = pins.wanted[sum.index()];
         }

@@ -5,10 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::encode::Argument;
-use super::frame::{EAX, Frame, R11, RAX};
+use super::frame::{Frame, R11, RAX};
 use super::machine::Operand::{Either, Fixed, Predicate};
 use super::machine::{Carry, Class, Freedom, Home, Machine, Operand, Part, Value};
-use super::table::{self, Opcode, Recipe, by_width};
+use super::table::{self, Opcode, Recipe};
 use super::{Tuning, Unsupported};
 use crate::codegen::vector_loop::{Operation, Register, Step, VectorLoop};
 use crate::lanes::{Primitive, Type};
@@ -65,11 +65,11 @@ pub(super) fn register_size(ty: Type, lanes: usize) -> usize {
 }
 
 impl Selector<'_> {
-    fn value(&self, register: Register) -> Value {
+    pub fn value(&self, register: Register) -> Value {
         self.values[register.index()].expect("a step comes after its operands")
     }
 
-    fn class(&self, ty: Type) -> Class {
+    pub fn class(&self, ty: Type) -> Class {
         match (ty, self.machine.isa) {
             (Type::Mask(_), Isa::Avx512) => Class::Mask,
             _ => Class::Vector,
@@ -175,11 +175,16 @@ impl Selector<'_> {
             }
             (Some(recipe), _) => recipe,
         };
-        if let Some(masked) = self.zero_masked(primitive, step) {
-            return Ok(masked);
+        let (class, bytes) = (self.class(ty), register_size(ty, lanes));
+        let predicated = match (primitive, class) {
+            (Primitive::And, Class::Vector) => self.masked_move(step),
+            (Primitive::And, Class::Mask) => self.masked_comparison(operands[0], operands[1]),
+            _ => None,
+        };
+        if let Some(value) = predicated {
+            return Ok(value);
         }
 
-        let (class, bytes) = (self.class(ty), register_size(ty, lanes));
         let either = |place: usize| Either(operands[place], bytes);
         let register = |place: usize| Operand::Register(operands[place], bytes);
         let mut define = |opcode: Opcode, sources: &[Operand], freedom| {
@@ -263,10 +268,6 @@ impl Selector<'_> {
         })
     }
 
-    fn mask(&mut self, code: Code, sources: &[Operand]) -> Value {
-        self.machine.define(Class::Mask, 8, code, sources, Freedom::None)
-    }
-
     /// An instruction with one source. The wider of the two types sets its size.
     fn unary(
         &mut self,
@@ -285,33 +286,6 @@ impl Selector<'_> {
         self.machine.define(class, register_size(to, lanes), code, &sources, Freedom::None)
     }
 
-    /// On AVX-512, `x & mask` as one move, with no vector made of the mask.
-    fn zero_masked(&mut self, primitive: Primitive, step: &Step) -> Option<Value> {
-        if primitive != Primitive::And || self.class(step.ty) == Class::Mask {
-            return None;
-        }
-        let (mask, kept) = [(0, 1), (1, 0)].into_iter().find_map(|(mask, kept)| {
-            let cast = &self.body[step.operands[mask]];
-            let is_cast = cast.operation == Operation::Compute(Primitive::Bitcast);
-            let mask = is_cast.then(|| self.value(cast.operands[0]))?;
-            (self.machine[mask].class == Class::Mask)
-                .then(|| (mask, self.value(step.operands[kept])))
-        })?;
-        let moves = [
-            Code::EVEX_Vmovdqu8_xmm_k1z_xmmm128,
-            Code::EVEX_Vmovdqu16_xmm_k1z_xmmm128,
-            Code::EVEX_Vmovdqu32_xmm_k1z_xmmm128,
-            Code::EVEX_Vmovdqu64_xmm_k1z_xmmm128,
-        ];
-        let bytes = register_size(step.ty, step.lanes);
-        let code = Opcode::only(by_width(step.ty, moves)).at(bytes);
-        Some(self.machine.vector(
-            bytes,
-            code,
-            &[Either(kept, bytes), Predicate { mask, zeroing: true }],
-        ))
-    }
-
     fn divide(&mut self, dividends: Value, divisors: Value, lanes: usize) -> Value {
         let edx = Argument::Register(General::EDX);
         self.assemble_lanes(Type::Int(64), lanes, |selector, lane| {
@@ -327,68 +301,4 @@ impl Selector<'_> {
             RAX
         })
     }
-
-    /// The part of its register that a mask fills: bits of a mask register, or else bytes.
-    fn extent(&self, test: &Step) -> usize {
-        match self.class(test.ty) {
-            Class::Mask => test.lanes,
-            Class::Vector => test.lanes * test.ty.bytes(),
-        }
-    }
-
-    /// Counts the tests for rare lanes, by the logarithm of their extent.
-    fn plan_tests(&self) -> [PendingTest; 7] {
-        let mut tests = [PendingTest::default(); 7];
-        let steps = self.body.body.iter().map(|&register| &self.body[register]);
-        for test in steps.filter(|step| step.operation == Operation::StopIfAny) {
-            tests[self.extent(test).ilog2() as usize].masks_left += 1;
-        }
-        tests
-    }
-
-    /// Masks of one extent share one branch, which comes with the last of them.
-    fn merge_test(&mut self, test: &Step, tests: &mut [PendingTest]) {
-        let (class, extent) = (self.class(test.ty), self.extent(test));
-        let bytes = register_size(test.ty, test.lanes);
-        let pending = &mut tests[extent.ilog2() as usize];
-        let mut mask = self.value(test.operands[0]);
-        if let Some(earlier) = pending.union {
-            let sources = [earlier, mask].map(|value| Operand::Register(value, bytes));
-            let or = Opcode::only(Code::VEX_Vpor_xmm_xmm_xmmm128);
-            mask = match class {
-                Class::Vector => self.machine.vector(bytes, or.at(bytes), &sources),
-                Class::Mask => self.mask(Code::VEX_Korq_kr_kr_kr, &sources),
-            };
-        }
-        *pending = PendingTest { masks_left: pending.masks_left - 1, union: Some(mask) };
-        if pending.masks_left > 0 {
-            return;
-        }
-
-        let (machine, mask) = (&mut self.machine, Operand::Register(mask, bytes));
-        match (class, extent) {
-            (Class::Mask, 8) => machine.effect(Code::VEX_Kortestb_kr_kr, &[mask, mask]),
-            (Class::Mask, 16) => machine.effect(Code::VEX_Kortestw_kr_kr, &[mask, mask]),
-            (Class::Mask, 32) => machine.effect(Code::VEX_Kortestd_kr_kr, &[mask, mask]),
-            (Class::Mask, 64) => machine.effect(Code::VEX_Kortestq_kr_kr, &[mask, mask]),
-            _ => {
-                let to_bits = match class {
-                    Class::Vector if bytes == 16 => Code::VEX_Vpmovmskb_r32_xmm,
-                    Class::Vector => Code::VEX_Vpmovmskb_r32_ymm,
-                    Class::Mask => Code::VEX_Kmovb_r32_kr,
-                };
-                machine.effect(to_bits, &[Fixed(EAX), mask]);
-                let wanted = if extent < 32 { Argument::Integer((1 << extent) - 1) } else { RAX };
-                let test = if extent < 32 { Code::Test_rm64_imm32 } else { Code::Test_rm64_r64 };
-                machine.scalar(test, &[RAX, wanted]);
-            }
-        }
-        machine.scalar(Code::Jne_rel32_64, &[Argument::Stop]);
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-struct PendingTest {
-    masks_left: usize,
-    union: Option<Value>,
 }

@@ -371,9 +371,9 @@ fn carries_may_outnumber_the_registers_and_read_each_other() {
             }
             ring
         });
-        for place in 0..count {
+        for (place, output) in (1..=count).enumerate() {
             assert!(
-                sketch.holds(1 + place, |index| rings[index / COLUMNS][place]),
+                sketch.holds(output, |index| rings[index / COLUMNS][place]),
                 "{count} at {isa}"
             );
         }
