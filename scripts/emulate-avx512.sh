@@ -1,14 +1,14 @@
 #!/bin/sh
 # Runs a shell command on an emulated CPU with AVX-512, for machines that have none.
 #
-#   scripts/emulate-avx512.sh VMLINUZ 'it wide::' target/debug/deps/it-0123abcd:it
+#   scripts/emulate-avx512.sh VMLINUZ 'it wide:: corpus::' target/debug/deps/it-0123abcd:it
 #
 # Each further argument is PROGRAM:NAME, which puts a program and its libraries in the guest.
 # The guest is a Linux kernel (Debian's linux-image-cloud-amd64 works) under Bochs, since QEMU
 # does not emulate AVX-512. It shows correctness only, and runs about 100 times slower.
 #
-# Debian packages: bochs bochs-term bochsbios vgabios busybox-static cpio isolinux
-# syslinux-common xorriso.
+# It needs Bochs 3.0, as in Debian 13: 2.7 gets vpextrw and vcvtps2ph wrong. The packages are
+# bochs bochs-term bochsbios vgabios busybox-static cpio isolinux syslinux-common xorriso.
 set -eu
 
 kernel=$1 command=$2
@@ -37,14 +37,16 @@ chmod +x "$work/root/init"
 
 cp "$kernel" "$work/disc/vmlinuz"
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 "$work/disc"
-# Bochs misreports the size of the compacted register state, and Linux would then turn AVX off.
+# With the compacted forms of XSAVE, Linux may turn AVX off under Bochs.
 echo "default /vmlinuz initrd=/initrd console=ttyS0,115200 quiet mitigations=off \
 cryptomgr.notests clearcpuid=xsaves,xsavec" > "$work/disc/isolinux.cfg"
 cd "$work"
 xorriso -as mkisofs -quiet -o disc.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 \
     -boot-info-table disc 2> /dev/null
 
-cat > bochsrc <<END
+cat > bochsrc <<'END'
+romimage: file=$BXSHARE/BIOS-bochs-latest
+vgaromimage: file=$BXSHARE/VGABIOS-lgpl-latest
 cpu: model=corei7_skylake_x, ips=200000000
 megs: 1024
 ata0-master: type=cdrom, path=disc.iso, status=inserted
@@ -56,8 +58,7 @@ speaker: enabled=0
 log: /dev/null
 panic: action=fatal
 END
-echo continue > debugger
 touch console
-TERM=vt100 script -qc 'bochs -q -f bochsrc -rc debugger' screen < /dev/null > /dev/null &
+TERM=vt100 script -qc 'bochs -q -f bochsrc' screen < /dev/null > /dev/null &
 tail -f --pid $! console
 grep -q '^exit status 0' console
