@@ -7,8 +7,8 @@ use super::toolkit::{Nearest, Pair, pass_tiny, polynomial};
 use super::{Bound, ByWidth, Definition};
 use crate::lanes::Float;
 
-/// `e^x` rounds to zero from here down.
-pub const UNDERFLOW: ByWidth<f64> = ByWidth { single: -104.0, double: -746.0 };
+/// `e^x` is far below the subnormals from here down. Some CPUs are slow to round near them.
+pub const UNDERFLOW: ByWidth<f64> = ByWidth { single: -150.0, double: -770.0 };
 /// `e^x` is infinite from here up.
 pub const OVERFLOW: ByWidth<f64> = ByWidth { single: 89.0, double: 710.0 };
 
@@ -25,7 +25,7 @@ fn exp(x: Float<'_>) -> Float<'_> {
 pub const EXP2: Definition = Definition::Unary(exp2, Bound { single: 2, double: 1 });
 
 fn exp2(x: Float<'_>) -> Float<'_> {
-    let x = x.at_least(x.pick(-151.0, -1076.0)).at_most(x.pick(128.0, 1024.0));
+    let x = x.at_least(x.pick(-216.0, -1110.0)).at_most(x.pick(128.0, 1024.0));
     let n = Nearest::to(x, 2 * x.bias());
     let r = x - n.value;
     scale(polynomial(r, coefficients::EXP2.of(x)).mul_add(r, 1.0), n)

@@ -48,9 +48,21 @@ pub fn split(x: Float<'_>) -> (Float<'_>, Float<'_>) {
 
 /// `ln(2^doublings head + tail)`, for a positive normal head. A NaN in the tail carries through.
 pub fn of_pair(x: Pair<'_>, doublings: i64) -> Float<'_> {
+    let (k, f, lost) = split_pair(x, doublings);
+    natural(k, f, f.pick(None, Some(lost)))
+}
+
+/// `ln(1 + x)` for `x` from 0 to 1, as accurate in `f32` as in `f64`.
+pub fn of_one_plus(x: Float<'_>) -> Float<'_> {
+    let (k, f, lost) = split_pair(Pair::sum(x.splat(1.0), x), 0);
+    natural(k, f, Some(lost))
+}
+
+/// `k`, `f`, and what the rounding of `f` takes from the logarithm.
+fn split_pair(x: Pair<'_>, doublings: i64) -> (Float<'_>, Float<'_>, Float<'_>) {
     let Split { k, f, reciprocal } = Split::of(x.head, doublings);
     let Pair { head: f, tail: lost } = Pair::product_plus(x.tail, reciprocal, f);
-    natural(k, f, f.pick(None, Some((-lost).mul_add(f, lost))))
+    (k, f, (-lost).mul_add(f, lost))
 }
 
 /// `logarithm` where `x` is positive and finite, and what a logarithm gives elsewhere.
@@ -104,7 +116,7 @@ fn curvature(f: Float<'_>) -> (Float<'_>, Float<'_>) {
 fn natural<'b>(k: Float<'b>, f: Float<'b>, extra: Option<Float<'b>>) -> Float<'b> {
     let ([high, low], (left, right)) = (LN_2.of(f), curvature(f));
     // In `f32`, the high part of `ln 2` happens to be accurate enough alone.
-    if f.width() == 32 {
+    if f.width() == 32 && extra.is_none() {
         return k.mul_add(high, left.mul_add(right, f));
     }
     let small = extra.map_or_else(|| k * low, |extra| k.mul_add(low, extra));

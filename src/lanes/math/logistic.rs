@@ -3,7 +3,7 @@
 use std::f64::consts::LOG2_E;
 
 use super::coefficients::LN_2;
-use super::toolkit::{Nearest, Pair, only_where, ordered, two_to};
+use super::toolkit::{Nearest, only_where, ordered, two_to};
 use super::{Bound, Definition, exp, log};
 use crate::lanes::Float;
 
@@ -11,7 +11,7 @@ pub const EXPIT: Definition = Definition::Unary(expit, Bound { single: 2, double
 
 /// `1 / (1 + e^-x)`, with both sides scaled down so that `e^-x` never overflows.
 fn expit(x: Float<'_>) -> Float<'_> {
-    const SCALE: i64 = -64;
+    const SCALE: i64 = -96;
     let x = x.at_least(exp::UNDERFLOW.of(x)).at_most(x.pick(18.0, 38.0));
     let n = Nearest::to_product(x, -LOG2_E, x.bias() + SCALE);
     let [high, low] = LN_2.of(x);
@@ -33,5 +33,5 @@ fn logaddexp<'b>(x: Float<'b>, y: Float<'b>) -> Float<'b> {
     let gap = only_where(x.ne(y), gap).at_least(floor);
     let n = Nearest::to_product(gap, LOG2_E, 2 * x.bias());
     let ratio = exp::scale(1.0 + exp::growth(exp::reduce(gap, n, Some(lost))).rounded(), n);
-    greater + log::of_pair(Pair::sum(x.splat(1.0), ratio), 0)
+    greater + log::of_one_plus(ratio)
 }
