@@ -19,7 +19,7 @@ pub(crate) use self::demand::Demand;
 use crate::array::{Array, Shape};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Fault, Graph, NodeId, NodeKind, Scalars, Shapes};
+use crate::ir::{AxisMap, Fault, Graph, NodeId, NodeKind, Scalars, Shapes};
 use crate::value::Value;
 
 /// The graph's results, in C order.
@@ -110,7 +110,7 @@ impl Oracle<'_> {
         let Some(&first) = kind.operands().first() else {
             return Ok(self.leaf(node, position).expect("a node with no operands is a leaf"));
         };
-        let from: DType = self.graph[first].dtype;
+        let from = self.graph[first].dtype;
         let elements = |operand| self.sources(node, position, operand);
         if let NodeKind::Reduce(reduction, ..) = *kind {
             let elements = elements(first).map(|at| read(first, at));
@@ -138,31 +138,32 @@ impl Oracle<'_> {
         operand: NodeId,
     ) -> impl ExactSizeIterator<Item = usize> {
         let (shape, operand_shape) = (self.shapes.of(node), self.shapes.of(operand));
-        // The box of the operand that is read: its first corner, and its length on each axis.
-        let (mut corner, mut lengths) = (Shape::new(), Shape::new());
-        match self.graph[node].kind {
+        // What is read is a box: a first element, and a length along each axis, if not just one.
+        let mut lengths = Shape::new();
+        let first = match self.graph[node].kind {
             NodeKind::View(..) => {
                 let index = unravel(position, shape);
-                corner.extend(self.shapes.view(node).iter().map(|map| match map.step {
+                let follow = |map: &AxisMap| match map.step {
                     0 => map.start,
-                    step => (map.start as isize + step * index[map.axis] as isize) as usize,
-                }));
+                    step => map.start.strict_add_signed(step * index[map.axis] as isize),
+                };
+                ravel(self.shapes.view(node).iter().map(follow), operand_shape)
             }
             NodeKind::Reduce(..) => {
                 let reduced = self.shapes.reduced(node);
                 let length = |(axis, &extent)| if reduced.contains(axis) { extent } else { 1 };
-                corner = unravel(position, shape);
                 lengths.extend(operand_shape.iter().enumerate().map(length));
+                ravel(unravel(position, shape), operand_shape)
             }
+            _ if operand_shape.is_empty() => 0,
+            _ if operand_shape == shape => position,
             _ => {
                 let index = unravel(position, shape);
                 let aligned = index[shape.len() - operand_shape.len()..].iter().zip(operand_shape);
-                corner.extend(aligned.map(|(&at, &extent)| if extent == 1 { 0 } else { at }));
+                ravel(aligned.map(|(&at, &extent)| at.min(extent - 1)), operand_shape)
             }
-        }
-        (0..product(&lengths)).map(move |nth| {
-            ravel(&corner, operand_shape) + ravel(&unravel(nth, &lengths), operand_shape)
-        })
+        };
+        (0..product(&lengths)).map(move |nth| first + ravel(unravel(nth, &lengths), operand_shape))
     }
 }
 
@@ -176,8 +177,8 @@ pub(crate) fn unravel(mut position: usize, shape: &[usize]) -> Shape {
 }
 
 /// The position of the element at `index`.
-fn ravel(index: &[usize], shape: &[usize]) -> usize {
-    index.iter().zip(shape).fold(0, |position, (at, extent)| position * extent + at)
+fn ravel(index: impl IntoIterator<Item = usize>, shape: &[usize]) -> usize {
+    index.into_iter().zip(shape).fold(0, |position, (at, extent)| position * extent + at)
 }
 
 /// Only the other axes of an empty shape can overflow, and then the product is still zero.

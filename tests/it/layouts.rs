@@ -228,6 +228,72 @@ fn an_output_that_overlaps_an_input_acts_as_if_it_were_copied() {
 }
 
 #[test]
+fn any_program_can_overwrite_its_inputs() {
+    let mut overwritten = 0;
+    for seed in 0..if EMULATED { 100 } else { 500 } {
+        let case = Case::random(seed);
+        let Ok(expression) = Expression::new(&case.text()) else { continue };
+        let inputs = case.inputs(&expression);
+        let Ok(results) = expression.eval_all(&inputs) else { continue };
+        // Each result goes over the first input left that has its shape and width, if any does.
+        let mut memory = Vec::new();
+        let mut place = |array: &ArrayView<'_>| {
+            memory.push(Sample::scattered(array, seed + memory.len() as u64));
+            (memory.len() - 1, array.dtype())
+        };
+        let sources: Vec<_> = inputs.iter().map(|it| it.as_array().map(&mut place)).collect();
+        let mut free: Vec<_> =
+            sources.iter().flatten().zip(inputs.iter().flat_map(Value::as_array)).collect();
+        let mut targets = Vec::new();
+        for result in &results {
+            let fits = |it: &Layout| {
+                (it.shape(), it.dtype().size()) == (result.shape(), result.dtype().size())
+            };
+            let taken =
+                free.iter().position(|(_, input)| fits(input)).map(|at| free.remove(at).0.0);
+            overwritten += usize::from(taken.is_some());
+            targets.push((taken.unwrap_or_else(|| place(&result.view()).0), result.dtype()));
+        }
+        let evaluate = |from: &[*mut u8], into: &[*mut u8]| {
+            let layout = |(index, dtype): (usize, DType)| {
+                let view = memory[index].view();
+                Layout::strided(dtype, view.shape(), view.strides())
+                    .with_swapped_bytes(view.is_swapped())
+            };
+            // SAFETY: the addresses are those of copies of `memory`, which only this call uses.
+            let (inputs, mut outputs): (Vec<_>, Vec<_>) = unsafe {
+                let input = |(at, source): (usize, &Option<(usize, DType)>)| match *source {
+                    Some(source) => ArrayView::from_raw(from[source.0], layout(source)).into(),
+                    None => inputs[at].clone(),
+                };
+                let output = |&target: &(usize, DType)| {
+                    ArrayViewMut::from_raw(into[target.0], layout(target))
+                };
+                (
+                    sources.iter().enumerate().map(input).collect(),
+                    targets.iter().map(output).collect(),
+                )
+            };
+            expression.eval_into(&inputs, &mut outputs).unwrap();
+            outputs.iter().map(|output| Sample::dense(output.as_view())).collect::<Vec<_>>()
+        };
+        let mut copies = [memory.clone(), memory.clone()];
+        let [first, second] = copies.each_mut().map(|copy| {
+            copy.iter_mut().map(|sample| sample.view_mut().as_mut_ptr()).collect::<Vec<_>>()
+        });
+        let (apart, in_place) = (evaluate(&first, &second), evaluate(&first, &first));
+        for (actual, expected) in in_place.iter().zip(&apart) {
+            assert_same(
+                &actual.view(),
+                &expected.view(),
+                &format!("`{}`, seed {seed}", case.text()),
+            );
+        }
+    }
+    assert!(overwritten > 30, "only {overwritten} inputs were overwritten");
+}
+
+#[test]
 fn a_rare_lane_does_not_redo_work_in_place() {
     let angles = (0..500).map(|at| if at % 37 == 5 { 1e200 } else { f64::from(at) });
     for options in compiled_backends() {

@@ -135,7 +135,7 @@ fn a_printed_input_evaluates_to_itself() {
     }
 }
 
-/// Each of these once failed, or would if the check took a shortcut.
+/// No tolerance on whole results would pass these, nor would storing every node naively.
 #[test]
 fn check_accepts_programs_that_amplify_rounding_or_drop_faults() {
     let x = verify::random_array(DType::Float64, &[40, 50], 3).unwrap();
@@ -153,4 +153,15 @@ fn check_accepts_programs_that_amplify_rounding_or_drop_faults() {
             assert!(summary.unwrap_or_else(|error| panic!("{error}")).nodes >= 4);
         }
     }
+}
+
+#[test]
+fn the_interpreter_and_the_check_take_long_chains_on_a_small_stack() {
+    let chain = |terms| format!("(a{})[1:]", " + a".repeat(terms));
+    let work = move || {
+        let a = [Value::from(&[1i32, 2])];
+        assert_eq!(eval(&chain(40_000), &a, &interpreter()).to_vec::<i32>().unwrap(), [80_002]);
+        assert_eq!(verify::check(&Expression::new(&chain(2000)).unwrap(), &a).unwrap().nodes, 2001);
+    };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap();
 }

@@ -1,6 +1,6 @@
 //! Reductions: their accuracy, their special cases, and bits that no schedule changes.
 
-use numfuse::{Array, ArrayView, DType, Expression, Layout, Options, Value, verify};
+use numfuse::{Array, ArrayView, DType, ErrorKind, Expression, Layout, Options, Value, verify};
 
 use crate::support::{
     EMULATED, all_backends, assert_evaluates, assert_refused, assert_same, compiled_backends, eval,
@@ -51,7 +51,7 @@ fn float64_sums_are_as_accurate_as_pairwise_along_any_axis() {
             let input = shaped(&tenths[..shape.iter().product()], shape);
             let sums = eval(&format!("sum(a, axis={axis})"), &[input], &options);
             for sum in sums.to_vec::<f64>().unwrap() {
-                // Pairwise summation over blocks of 128 is 16 ULP off here.
+                // No more than pairwise summation's longest chain of additions can lose.
                 let ulp = sum.to_bits().abs_diff((0.1 * COUNT as f64).to_bits());
                 assert!(ulp <= 16, "{shape:?} on {}: {ulp} ULP", label(&options));
             }
@@ -124,7 +124,7 @@ fn empty_arrays_follow_numpy() {
         assert_evaluates(text, &empty, expected);
     }
     for call in ["min(a)", "max(a, axis=0)", "nanmin(a)", "argmax(a, axis=0)", "max(a > 0)"] {
-        assert_refused(&format!("1 + {call}"), &empty, numfuse::ErrorKind::Value, call, "(0, 3)");
+        assert_refused(&format!("1 + {call}"), &empty, ErrorKind::Value, call, "(0, 3)");
     }
 }
 
@@ -246,9 +246,8 @@ fn neither_threads_nor_backend_change_the_bits() {
 
 #[test]
 fn a_bad_axis_is_refused_with_the_shape() {
-    use numfuse::ErrorKind::{Axis, Value};
     let a = [shaped(&[0i8; 6], &[2, 3])];
-    assert_refused("1 + sum(a, axis=2)", &a, Axis, "2", "(2, 3)");
-    assert_refused("1 + a.mean(axis=(0, -3))", &a, Axis, "-3", "(2, 3)");
-    assert_refused("1 + max(a, axis=(1, -1))", &a, Value, "-1", "(2, 3)");
+    assert_refused("1 + sum(a, axis=2)", &a, ErrorKind::Axis, "2", "(2, 3)");
+    assert_refused("1 + a.mean(axis=(0, -3))", &a, ErrorKind::Axis, "-3", "(2, 3)");
+    assert_refused("1 + max(a, axis=(1, -1))", &a, ErrorKind::Value, "-1", "(2, 3)");
 }

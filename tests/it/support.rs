@@ -1,5 +1,4 @@
 //! What the tests share: the backends to run on, exact comparison, and fenced memory.
-#![allow(dead_code)]
 
 use std::ops::Range;
 
