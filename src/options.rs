@@ -176,7 +176,7 @@ choice! {
         Equiv = "equiv",
         /// Those that NumPy calls safe.
         Safe = "safe",
-        /// Safe ones, and a float into a narrower float.
+        /// Safe ones, and anything into a float.
         #[default]
         SameKind = "same_kind",
         /// Any.

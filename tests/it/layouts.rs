@@ -110,7 +110,7 @@ fn the_casting_rule_decides_which_outputs_are_allowed() {
         (Int16, Float32, false, Safe),
         (Float32, Float64, false, Safe),
         (Float64, Float16, true, SameKind),
-        (Int32, Float32, false, Unsafe),
+        (Int32, Float32, false, SameKind),
         (Int64, Int32, false, Unsafe),
         (UInt8, Int8, false, Unsafe),
         (Int8, UInt64, false, Unsafe),
