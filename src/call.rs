@@ -1,5 +1,6 @@
 //! An expression bound to its inputs.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use smallvec::SmallVec;
 use crate::array::{Array, ArrayView, ArrayViewMut, Layout, Strides, element_count, format_shape};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Graph, NodeKind, Scalars, Shapes};
-use crate::options::{Backend, Casting, Options};
+use crate::options::{Backend, Casting, Limits, Options};
 use crate::plan::{Overlap, Place, Request};
 use crate::runtime::{self, DefaultFloatMode, Monitor, Report, Schedule};
 use crate::value::Value;
@@ -23,6 +24,7 @@ pub struct Call<'a> {
 }
 
 pub(crate) type Overlaps = SmallVec<[Overlap; 2]>;
+pub(crate) type Reaches = SmallVec<[Range<isize>; 8]>;
 
 /// All that is known about a call before its elements are. It holds no arrays.
 pub(crate) struct Prepared {
@@ -31,10 +33,11 @@ pub(crate) struct Prepared {
     pub schedule: Option<Schedule>,
     pub shapes: Shapes,
     pub indices: SmallVec<[i64; 2]>,
-    inputs: Vec<Option<Layout>>,
-    has_outputs: bool,
-    overlaps: Overlaps,
-    results: Vec<Layout>,
+    pub inputs: Vec<Option<Layout>>,
+    pub has_outputs: bool,
+    pub overlaps: Overlaps,
+    pub results: Vec<Layout>,
+    pub limits: Limits,
 }
 
 impl Prepared {
@@ -67,7 +70,18 @@ impl Prepared {
             None => interpreted_results(request)?,
         };
         let (indices, has_outputs) = (scalars.indices.clone(), !outputs.is_empty());
-        Ok(Prepared { graph, schedule, shapes, indices, inputs, has_outputs, overlaps, results })
+        let limits = options.limits.clone();
+        Ok(Prepared {
+            graph,
+            schedule,
+            shapes,
+            indices,
+            inputs,
+            has_outputs,
+            overlaps,
+            results,
+            limits,
+        })
     }
 
     /// Whether the arrays among these arguments lie in memory as those it was made for did.
@@ -137,7 +151,8 @@ impl Call<'_> {
         let outcome = match schedule {
             // SAFETY: the layouts match, and views may only overlap as they did when prepared.
             Some(schedule) => unsafe {
-                schedule.run(graph, shapes, self.inputs, &self.scalars, outputs, monitor)
+                let addresses = runtime::addresses(self.inputs, outputs);
+                schedule.run(graph, shapes, &addresses, &self.scalars, monitor)
             },
             None => self.interpret(outputs),
         };
@@ -208,27 +223,46 @@ fn check_output(output: &Layout, result: &[usize], options: &Options) -> Result<
     Err(Error::new(kind, message))
 }
 
+/// The bytes that each input and then each output covers, from its first element.
+pub(crate) fn reaches<'a>(
+    inputs: impl Iterator<Item = Option<&'a Layout>>,
+    outputs: impl Iterator<Item = &'a Layout>,
+) -> Reaches {
+    let reach = |layout: Option<&Layout>| layout.and_then(Layout::reach).unwrap_or_default();
+    inputs.map(reach).chain(outputs.map(Some).map(reach)).collect()
+}
+
 /// Each output whose span of addresses meets that of another argument.
 #[inline]
 pub(crate) fn overlaps(inputs: &[Value<'_>], outputs: &[ArrayViewMut<'_>]) -> Overlaps {
-    let span = |view: &ArrayView<'_>| {
-        let (first, reach) = (view.as_ptr().addr() as isize, view.reach().unwrap_or_default());
-        (first, first + reach.start..first + reach.end)
-    };
+    if outputs.is_empty() {
+        return Overlaps::new();
+    }
+    let layouts = inputs.iter().map(|input| input.as_array().map(|array| &**array));
+    let reaches = reaches(layouts, outputs.iter().map(|output| &**output));
+    overlaps_at(&runtime::addresses(inputs, outputs), &reaches, inputs.len())
+}
+
+/// As [`overlaps`], for arguments of which the first are `inputs`.
+#[inline]
+pub(crate) fn overlaps_at(
+    addresses: &[*mut u8],
+    reaches: &[Range<isize>],
+    inputs: usize,
+) -> Overlaps {
+    let first = |argument: usize| addresses[argument].addr() as isize;
+    let span = |it: usize| first(it) + reaches[it].start..first(it) + reaches[it].end;
     let mut overlaps = Overlaps::new();
-    for (output, view) in outputs.iter().enumerate() {
-        let (first, own) = span(view.as_view());
-        let mut test = |other: Place, view: &ArrayView<'_>| {
-            let (other_first, others) = span(view);
-            if own.start.max(others.start) < own.end.min(others.end) {
-                overlaps.push(Overlap { output, other, distance: first - other_first });
+    for output in inputs..addresses.len() {
+        let own = span(output);
+        for (other, span) in (0..addresses.len()).map(span).enumerate() {
+            if own.start.max(span.start) < own.end.min(span.end) && other != output {
+                overlaps.push(Overlap {
+                    output: output - inputs,
+                    other: other.checked_sub(inputs).map_or(Place::Input(other), Place::Output),
+                    distance: first(output) - first(other),
+                });
             }
-        };
-        for (input, value) in inputs.iter().enumerate() {
-            value.as_array().into_iter().for_each(|view| test(Place::Input(input), view));
-        }
-        for (other, view) in outputs.iter().enumerate().filter(|&(other, _)| other != output) {
-            test(Place::Output(other), view.as_view());
         }
     }
     overlaps

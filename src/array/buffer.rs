@@ -1,8 +1,8 @@
 //! Memory for results and scratch arrays.
 //!
 //! On a large result, page faults cost as much as the arithmetic. So large buffers are mapped
-//! on huge pages, and a few freed ones wait in a pool, marked for the system to take back
-//! whenever it needs the memory.
+//! on huge pages, and a few freed ones wait in a pool. All but the newest are marked for the
+//! system to take back whenever it needs the memory.
 
 use std::alloc;
 use std::ptr::NonNull;
@@ -18,10 +18,19 @@ const HUGE_PAGE: usize = 2 << 20;
 /// Smaller buffers come from the global allocator, which recycles them well.
 const SMALLEST_MAPPED: usize = 1 << 20;
 const MOST_POOLED: usize = 8;
+/// Offering a buffer to the system costs about as much as filling it from cache, so this many
+/// bytes of the newest are simply kept.
+const MOST_KEPT: usize = 32 << 20;
 const DEFAULT_POOL_MIB: usize = 512;
 
 /// Freed mappings, oldest first. Nobody waits for this lock, so a `fork` cannot leave it stuck.
-static POOL: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
+static POOL: Mutex<Vec<Freed>> = Mutex::new(Vec::new());
+
+struct Freed {
+    mapping: MmapMut,
+    /// Whether the system may take its pages.
+    is_offered: bool,
+}
 
 static POOL_LIMIT: LazyLock<AtomicUsize> = LazyLock::new(|| {
     let mebibytes = std::env::var("NUMFUSE_POOL_MIB").ok().and_then(|text| text.parse().ok());
@@ -109,25 +118,32 @@ fn align(address: NonNull<u8>, alignment: usize) -> Option<NonNull<u8>> {
 fn take_from_pool(length: usize) -> Option<MmapMut> {
     let mut pool = POOL.try_lock().ok()?;
     let fitting = length..=length.saturating_add(length / 4);
-    let index = pool.iter().rposition(|mapping| fitting.contains(&mapping.len()))?;
-    Some(pool.remove(index))
+    let index = pool.iter().rposition(|freed| fitting.contains(&freed.mapping.len()))?;
+    Some(pool.remove(index).mapping)
 }
 
 fn return_to_pool(mapping: MmapMut) {
-    if mapping.len() > pool_limit() {
-        return;
-    }
-    #[cfg(any(target_os = "linux", target_os = "macos"))]
-    // SAFETY: nothing reads the contents again before writing them.
-    unsafe { mapping.unchecked_advise(memmap2::UncheckedAdvice::Free) }.ok();
-    if let Ok(mut pool) = POOL.try_lock() {
-        pool.push(mapping);
+    if mapping.len() <= pool_limit()
+        && let Ok(mut pool) = POOL.try_lock()
+    {
+        pool.push(Freed { mapping, is_offered: false });
         trim(&mut pool);
     }
 }
 
-fn trim(pool: &mut Vec<MmapMut>) {
-    while pool.len() > MOST_POOLED || pool.iter().map(|it| it.len()).sum::<usize>() > pool_limit() {
+fn trim(pool: &mut Vec<Freed>) {
+    let bytes = |pool: &[Freed]| pool.iter().map(|it| it.mapping.len()).sum::<usize>();
+    while pool.len() > MOST_POOLED || bytes(pool) > pool_limit() {
         pool.remove(0);
+    }
+    let mut kept = 0;
+    for Freed { mapping, is_offered } in pool.iter_mut().rev().filter(|it| !it.is_offered) {
+        kept += mapping.len();
+        *is_offered = kept > MOST_KEPT;
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
+        if *is_offered {
+            // SAFETY: nothing reads the contents again before writing them.
+            unsafe { mapping.unchecked_advise(memmap2::UncheckedAdvice::Free) }.ok();
+        }
     }
 }

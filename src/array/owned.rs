@@ -34,12 +34,12 @@ impl Array {
         Ok(array)
     }
 
-    /// Allocates an array with a dense `layout`.
+    /// Allocates an array for one of a call's [`results`](crate::Call::results).
     ///
     /// # Safety
     ///
-    /// Every element must be written before any is read.
-    pub(crate) unsafe fn uninitialized(layout: Layout) -> Result<Array> {
+    /// `layout` must be dense, and every element must be written before any is read.
+    pub unsafe fn uninitialized(layout: Layout) -> Result<Array> {
         Ok(Array { buffer: Buffer::new(layout.bytes())?, layout })
     }
 
@@ -53,6 +53,12 @@ impl Array {
     pub fn view_mut(&mut self) -> ArrayViewMut<'_> {
         // SAFETY: as in `view`, and the borrow is unique.
         unsafe { ArrayViewMut::from_raw(self.buffer.as_ptr(), self.layout.clone()) }
+    }
+
+    /// The address of the first element.
+    #[inline]
+    pub fn as_mut_ptr(&self) -> *mut u8 {
+        self.buffer.as_ptr()
     }
 
     /// The bytes of the elements, in memory order.

@@ -147,6 +147,12 @@ impl Graph {
             Some(host) => host.run(inputs, &self.names, limits),
         }
     }
+
+    /// Whether [`Graph::scalars`] looks at an array, and not only at weak scalars.
+    pub fn reads_bounds(&self) -> bool {
+        let mut steps = self.host.iter().flat_map(|host| &host.steps);
+        steps.any(|step| matches!(step.operation, Operation::Load(_)))
+    }
 }
 
 impl Host {

@@ -13,7 +13,7 @@ mod reducer;
 mod region;
 mod storage;
 
-pub(crate) use formula::{Fold, Formula, StreamFormat, Term, TermId, TermKind};
+pub(crate) use formula::{Fold, Formula, StreamFormat, TermId, TermKind};
 pub(crate) use reducer::{Part, Reducer};
 
 use smallvec::SmallVec;

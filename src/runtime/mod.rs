@@ -15,6 +15,7 @@ mod pool;
 mod reduction;
 mod report;
 mod schedule;
+mod scratch;
 mod sweep;
 mod tasks;
 
@@ -24,16 +25,31 @@ pub use report::Report;
 pub(crate) use schedule::Schedule;
 pub use tasks::Monitor;
 
-use crate::array::{Array, Layout};
+use smallvec::SmallVec;
+
+use crate::array::{Array, ArrayViewMut, Layout};
 use crate::error::Result;
 use crate::ir::{Graph, Scalars, Shapes};
 use crate::options::Options;
 use crate::plan::Request;
 use crate::value::Value;
 
+pub(crate) type Addresses = SmallVec<[*mut u8; 8]>;
+
 /// The layout of each input that is an array.
 pub(crate) fn layouts(inputs: &[Value<'_>]) -> Vec<Option<Layout>> {
     inputs.iter().map(|input| input.as_array().map(|array| Layout::clone(array))).collect()
+}
+
+/// The first element of each input and then each output. A weak scalar has a null.
+#[inline]
+pub(crate) fn addresses(inputs: &[Value<'_>], outputs: &[ArrayViewMut<'_>]) -> Addresses {
+    let mut addresses = Addresses::new();
+    for input in inputs {
+        addresses.push(input.as_array().map_or(std::ptr::null(), |it| it.as_ptr()).cast_mut());
+    }
+    outputs.iter().for_each(|output| addresses.push(output.as_view().as_ptr().cast_mut()));
+    addresses
 }
 
 /// Compiles and runs a graph once, into new arrays.
@@ -49,19 +65,19 @@ pub(crate) fn evaluate(
     let schedule = Schedule::new(request)?;
     with_new_arrays(schedule.results(), |outputs| {
         // SAFETY: the schedule was made for these inputs, and the outputs have its layouts.
-        unsafe { schedule.run(graph, shapes, inputs, scalars, outputs, None) }
+        unsafe { schedule.run(graph, shapes, &addresses(inputs, outputs), scalars, None) }
     })
 }
 
 /// Allocates arrays with dense `layouts`, which `fill` must write in full unless it fails.
 pub(crate) fn with_new_arrays(
     layouts: &[Layout],
-    fill: impl FnOnce(&mut [crate::array::ArrayViewMut<'_>]) -> Result<Report>,
+    fill: impl FnOnce(&mut [ArrayViewMut<'_>]) -> Result<Report>,
 ) -> Result<(Vec<Array>, Report)> {
     // SAFETY: the arrays are only returned once `fill` has written every element.
     let allocate = |layout: &Layout| unsafe { Array::uninitialized(layout.clone()) };
     let mut arrays = layouts.iter().map(allocate).collect::<Result<Vec<_>>>()?;
-    let mut views: smallvec::SmallVec<[_; 2]> = arrays.iter_mut().map(Array::view_mut).collect();
+    let mut views: SmallVec<[_; 2]> = arrays.iter_mut().map(Array::view_mut).collect();
     let report = fill(&mut views)?;
     drop(views);
     Ok((arrays, report))

@@ -33,6 +33,9 @@ pub(super) struct Nest {
     pub row: usize,
     pub column: usize,
     pub periodic: Option<Periodic>,
+    pub whole: Block,
+    /// Whether rows walk across memory, so that only small tiles use their cache lines fully.
+    pub is_crossed: bool,
 }
 
 impl Nest {
@@ -51,7 +54,9 @@ impl Nest {
             let strides = smallvec![0; kernel.streams.len()];
             axes.push(Axis { extent: 1, reduced: false, strides });
         }
-        Nest { axes, row, column, periodic }
+        let whole = axes.iter().map(|axis| 0..axis.extent).collect();
+        let is_crossed = axes[row].extent > 1 && transposes(&axes[row], &axes[column]);
+        Nest { axes, row, column, periodic, whole, is_crossed }
     }
 
     /// How each stream moves along a row.
@@ -85,19 +90,10 @@ impl Nest {
         accesses
     }
 
-    pub fn whole(&self) -> Block {
-        self.axes.iter().map(|axis| 0..axis.extent).collect()
-    }
-
     /// The elements in `block`, counting only the axes that are `reduced` or only the others.
     pub fn count(&self, block: &Block, reduced: bool) -> usize {
         let axes = self.axes.iter().zip(block).filter(|(axis, _)| axis.reduced == reduced);
         axes.map(|(_, range)| range.len()).product()
-    }
-
-    /// Whether rows walk across memory, so that only small tiles use their cache lines fully.
-    pub fn is_crossed(&self) -> bool {
-        self.axes[self.row].extent > 1 && transposes(&self.axes[self.row], &self.axes[self.column])
     }
 
     /// The extents of a tile of about `budget` kept elements. It spans all reduced axes, and in
@@ -107,7 +103,7 @@ impl Nest {
             self.axes.iter().map(|it| if it.reduced { it.extent } else { 1 }).collect();
         let mut fastest_first: SmallVec<[usize; 4]> = (0..tile.len()).rev().collect();
         let reduces = self.axes.iter().any(|axis| axis.reduced);
-        if self.is_crossed() && !reduces {
+        if self.is_crossed && !reduces {
             tile[self.row] = self.axes[self.row].extent.min(TRANSPOSED_TILE);
             budget = budget.min(TRANSPOSED_TILE.pow(2)) / tile[self.row];
             fastest_first.retain(|axis| *axis != self.row);
@@ -128,7 +124,7 @@ impl Nest {
 
     /// The tile with this `index`. The last along each axis takes the remainder too.
     pub fn tile_at(&self, tile: &[usize], mut index: usize) -> Block {
-        let mut block = self.whole();
+        let mut block = self.whole.clone();
         for (range, &tile) in block.iter_mut().zip(tile).rev() {
             let count = range.end / tile;
             let place = index % count;

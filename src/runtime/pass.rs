@@ -12,21 +12,29 @@ use crate::array::Shape;
 use crate::codegen::{Cursor, Machine};
 use crate::error::Result;
 use crate::lanes::Access;
-use crate::plan::Kernel;
+use crate::plan::{Kernel, Place, Stream};
 
 /// With more bytes than this in play, a result has left the cache before anyone reads it.
 const STREAMING_BYTES: usize = 24 << 20;
 /// Streaming pays only where whole cache lines far outnumber the ends of rows.
 const STREAMING_ROW_BYTES: usize = 4096;
 
-/// The address of each stream's first element.
-#[derive(Clone)]
-pub(super) struct Origins(pub SmallVec<[*mut u8; 8]>);
+pub(super) type Cursors = SmallVec<[Cursor; 8]>;
+
+/// Each stream's cursor at the first element of the nest.
+#[derive(Clone, Default)]
+pub(super) struct Origins(pub Cursors);
 
 // SAFETY: these are only addresses. Threads that share them work on different elements.
 unsafe impl Sync for Origins {}
 
-pub(super) type Cursors = SmallVec<[Cursor; 8]>;
+/// A stream's cursor, before the address of its place is known.
+struct Route {
+    place: Place,
+    offset: isize,
+    row_stride: isize,
+    column_stride: isize,
+}
 
 pub(super) struct Pass {
     pub nest: Nest,
@@ -37,6 +45,7 @@ pub(super) struct Pass {
     pub tiles: usize,
     /// The estimated time on one thread.
     pub nanoseconds: f64,
+    routes: Vec<Route>,
 }
 
 impl Pass {
@@ -62,25 +71,47 @@ impl Pass {
         // Enough tasks to balance the threads, none too short to be worth taking or too long
         // to interrupt.
         let tasks = (nanoseconds / (nanoseconds / 32.0).clamp(750.0, 50_000.0)).max(1.0);
-        let kept = nest.count(&nest.whole(), false);
+        let kept = nest.count(&nest.whole, false);
         let budget = (kept as f64 / tasks).ceil() as usize;
         let reduction = (!folds.is_empty()).then(|| Reduction::new(kernel, machine));
         let tile =
             nest.tile(reduction.as_ref().map_or(budget, |_| Reduction::budget(&nest, budget)));
-        Pass { tiles: nest.tile_count(&tile), nest, sweep, reduction, tile, nanoseconds }
+        let route = |(index, stream): (usize, &Stream)| Route {
+            place: stream.place,
+            offset: stream.offset,
+            row_stride: nest.axes[nest.row].strides[index],
+            column_stride: column.strides[index],
+        };
+        let routes = kernel.streams.iter().enumerate().map(route).collect();
+        Pass { tiles: nest.tile_count(&tile), nest, sweep, reduction, tile, nanoseconds, routes }
+    }
+
+    /// Sets `origins` for arrays whose `first` elements are at these addresses.
+    #[inline]
+    pub fn aim(&self, origins: &mut Origins, first: impl Fn(Place) -> *mut u8) {
+        origins.0.clear();
+        for &Route { place, offset, row_stride, column_stride } in &self.routes {
+            let address = first(place).wrapping_offset(offset);
+            origins.0.push(Cursor { address, row_stride, column_stride });
+        }
     }
 
     /// # Safety
     ///
     /// Here and in every method that takes `origins`, they are those of arrays with the layouts
     /// that the kernel was planned for.
+    #[inline]
     pub unsafe fn run(&self, origins: &Origins, crew: &mut Crew<'_>) -> Result<()> {
         let alone = crew.threads_for(self.nanoseconds) == 1 && crew.monitor.is_none();
-        let untiled = self.reduction.is_none() && !self.nest.is_crossed();
-        if alone && (self.tiles == 1 || untiled) {
+        if alone && (self.tiles == 1 || self.reduction.is_none() && !self.nest.is_crossed) {
             // SAFETY: passed on from the caller.
-            return unsafe { self.run_block(origins, &self.nest.whole(), &mut crew.report) };
+            return unsafe { self.run_block(origins, &self.nest.whole, &mut crew.report) };
         }
+        // SAFETY: as above.
+        unsafe { self.run_shared(origins, crew) }
+    }
+
+    unsafe fn run_shared(&self, origins: &Origins, crew: &mut Crew<'_>) -> Result<()> {
         if let Some(reduction) = &self.reduction {
             // SAFETY: as above.
             return unsafe { reduction.run_shared(self, origins, crew) };
@@ -131,22 +162,19 @@ impl Pass {
         report: &mut Report,
     ) -> Result<()> {
         let (rows, columns) = (&block[self.nest.row], &block[self.nest.column]);
-        self.each_rectangle(origins, block, |cursors| {
-            let mut columns = columns.clone();
-            while !columns.is_empty() {
-                let mut end = columns.end;
-                if let Some((periodic, patterns)) = self.nest.periodic.as_ref().zip(patterns) {
-                    periodic.aim(patterns, cursors, columns.start);
-                    if columns.len() > periodic::SWEEP + periodic::SWEEP / 4 {
-                        end = columns.start + periodic::SWEEP;
-                    }
-                }
-                // SAFETY: the block is within the nest, and the patterns cover these columns.
-                unsafe { self.sweep.run(cursors, rows.clone(), columns.start..end, report)? };
-                columns.start = end;
-            }
-            Ok(())
-        })
+        let Some((periodic, patterns)) = self.nest.periodic.as_ref().zip(patterns) else {
+            // SAFETY: the block is within the nest.
+            return self.each_rectangle(origins, block, |cursors| unsafe {
+                self.sweep.run(cursors, rows.clone(), columns.clone(), report)
+            });
+        };
+        let mut cursors = Cursors::from_slice(&origins.0);
+        for columns in periodic::sweeps(columns.clone()) {
+            periodic.aim(patterns, &mut cursors, columns.start);
+            // SAFETY: the block is within the nest, and the patterns cover these columns.
+            unsafe { self.sweep.run(&cursors, rows.clone(), columns, report)? };
+        }
+        Ok(())
     }
 
     /// Calls `visit` with the cursors for each index of `block` along the axes that are neither
@@ -156,25 +184,16 @@ impl Pass {
         &self,
         origins: &Origins,
         block: &Block,
-        mut visit: impl FnMut(&mut [Cursor]) -> Result<()>,
+        mut visit: impl FnMut(&[Cursor]) -> Result<()>,
     ) -> Result<()> {
         let Nest { ref axes, row, column, .. } = self.nest;
-        let outer = || (0..axes.len()).rev().filter(|&axis| axis != row && axis != column);
-        let strides = axes[row].strides.iter().zip(&axes[column].strides);
-        let cursor = |(&address, (&row_stride, &column_stride))| Cursor {
-            address,
-            row_stride,
-            column_stride,
-        };
-        let mut cursors: Cursors = origins.0.iter().zip(strides).map(cursor).collect();
         if axes.len() == 2 {
-            return visit(&mut cursors);
+            return visit(&origins.0);
         }
+        let outer = || (0..axes.len()).rev().filter(|&axis| axis != row && axis != column);
+        let mut cursors = Cursors::from_slice(&origins.0);
         for mut position in 0..outer().map(|axis| block[axis].len()).product() {
-            cursors
-                .iter_mut()
-                .zip(&origins.0)
-                .for_each(|(cursor, &origin)| cursor.address = origin);
+            cursors.copy_from_slice(&origins.0);
             for axis in outer() {
                 let index = (block[axis].start + position % block[axis].len()) as isize;
                 position /= block[axis].len();
@@ -182,7 +201,7 @@ impl Pass {
                     cursor.address = cursor.address.wrapping_offset(index * stride);
                 }
             }
-            visit(&mut cursors)?;
+            visit(&cursors)?;
         }
         Ok(())
     }

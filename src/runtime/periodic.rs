@@ -3,6 +3,8 @@
 //! The two axes become one long row. An operand that repeats along it is read from a small
 //! buffer that holds enough of its repeats for any one sweep.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::nest::Axis;
@@ -14,7 +16,7 @@ const LONGEST_PERIOD: usize = 24;
 const MOST_PATTERNS: usize = 8;
 
 /// The most columns in one sweep.
-pub(super) const SWEEP: usize = 768;
+const SWEEP: usize = 768;
 
 #[derive(Debug)]
 pub(super) struct Periodic {
@@ -31,6 +33,15 @@ struct Repeated {
 
 /// The repeats of each periodic stream, one stream after another.
 pub(super) struct Patterns(SmallVec<[u8; 8192]>);
+
+/// Cuts `columns` into runs that a pattern covers. The last takes a short remainder too.
+pub(super) fn sweeps(mut columns: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let length = if columns.len() > SWEEP + SWEEP / 4 { SWEEP } else { columns.len() };
+        columns.start += length;
+        (length > 0).then(|| columns.start - length..columns.start)
+    })
+}
 
 impl Periodic {
     /// Merges two `axes` into one, if only repeating inputs keep them apart.
@@ -65,13 +76,13 @@ impl Periodic {
     /// # Safety
     ///
     /// `origins` has the address of each stream's first element.
-    pub unsafe fn patterns(&self, origins: &[*mut u8]) -> Patterns {
+    pub unsafe fn patterns(&self, origins: &[Cursor]) -> Patterns {
         let mut bytes = SmallVec::new();
         bytes.reserve(self.streams.iter().map(|it| it.size * self.length()).sum());
         for &Repeated { stream, stride, size } in &self.streams {
             let (start, length) = (bytes.len(), size * self.length());
             for index in 0..self.period as isize {
-                let element = origins[stream].wrapping_offset(index * stride);
+                let element = origins[stream].address.wrapping_offset(index * stride);
                 // SAFETY: the stream has this element.
                 bytes.extend_from_slice(unsafe { std::slice::from_raw_parts(element, size) });
             }

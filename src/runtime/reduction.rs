@@ -108,10 +108,10 @@ impl Reduction {
         crew: &mut Crew<'_>,
     ) -> Result<()> {
         let nest = &pass.nest;
-        let states = nest.count(&nest.whole(), false);
+        let states = nest.count(&nest.whole, false);
         let wanted = (4 * crew.threads).max((pass.nanoseconds / 200_000.0) as usize) / pass.tiles;
         let subtrees = wanted.min(MOST_PARTIAL_BYTES / self.bytes(states)).max(1);
-        let (mut depth, mut largest) = (0, nest.whole());
+        let (mut depth, mut largest) = (0, nest.whole.clone());
         while depth < subtrees.ilog2()
             && let Some([left, _]) = self.split(nest, &largest)
         {
@@ -196,7 +196,10 @@ impl Reduction {
     }
 
     fn own_states(&self, origins: &Origins, first: usize) -> States {
-        self.parts.iter().map(|it| origins.0[it.stream].wrapping_add(first * it.size)).collect()
+        self.parts
+            .iter()
+            .map(|it| origins.0[it.stream].address.wrapping_add(first * it.size))
+            .collect()
     }
 
     fn merge(&self, into: &States, from: &States, count: usize) -> Result<()> {
@@ -271,7 +274,7 @@ impl<'a> Tree<'a> {
 
     fn leaf(&mut self, block: &Block, into: &States) -> Result<()> {
         for (part, state) in self.reduction.parts.iter().zip(into) {
-            self.origins.0[part.stream] = state.wrapping_sub(self.first * part.size);
+            self.origins.0[part.stream].address = state.wrapping_sub(self.first * part.size);
         }
         let Pass { nest, sweep, .. } = self.pass;
         let (rows, Range { start, end }) = (&block[nest.row], block[nest.column].clone());

@@ -1,20 +1,19 @@
 //! A plan's kernels as passes, with the scratch memory between them.
 
 use std::fmt::Write;
+use std::mem::MaybeUninit;
 use std::time::Duration;
-
-use smallvec::SmallVec;
 
 use super::bands::Bands;
 use super::pass::{Origins, Pass};
+use super::scratch::{Scratch, ScratchPlan};
 use super::tasks::{Crew, Monitor};
 use super::{DefaultFloatMode, Report, host};
-use crate::array::{ArrayView, ArrayViewMut, Buffer, Layout, format_shape};
+use crate::array::{ArrayView, Layout, format_shape};
 use crate::error::Result;
 use crate::ir::{Fault, Graph, Scalars, Shapes};
 use crate::options::{Limits, Stage};
-use crate::plan::{Check, Kernel, Place, Plan, Request, Reuse};
-use crate::value::Value;
+use crate::plan::{Check, Place, Plan, Request, Reuse};
 
 /// A shorter call is over before a monitor has anything to say, in nanoseconds.
 const WORTH_MONITORING: f64 = 1e6;
@@ -24,21 +23,21 @@ pub(crate) struct Schedule {
     plan: Plan,
     passes: Vec<Pass>,
     bands: Option<Bands>,
-    /// The last pass that uses each scratch array.
-    last_uses: Vec<usize>,
+    scratch: ScratchPlan,
     threads: Option<usize>,
     nanoseconds: f64,
 }
 
-/// The arrays of one call.
+/// The memory of one call.
 struct Places<'a> {
-    inputs: &'a [Value<'a>],
-    outputs: &'a [ArrayViewMut<'a>],
+    inputs: &'a [*mut u8],
+    outputs: &'a [*mut u8],
     scalars: &'a Scalars,
     counts: &'a [u64],
 }
 
-type Scratch = SmallVec<[Option<Buffer>; 4]>;
+// SAFETY: these are only addresses. Threads that share them work on different elements.
+unsafe impl Sync for Places<'_> {}
 
 impl Schedule {
     pub fn new(request: Request<'_>) -> Result<Schedule> {
@@ -55,21 +54,18 @@ impl Schedule {
         let (options, plan) = (request.options, Plan::new(request, reuse)?);
         let machine = host::machine(options)?;
         let passes: Vec<Pass> = plan.kernels.iter().map(|it| Pass::new(it, machine)).collect();
-        let mut last_uses = vec![0; plan.scratch.len()];
-        for (pass, kernel) in plan.kernels.iter().enumerate() {
-            scratch_of(kernel).for_each(|scratch| last_uses[scratch] = pass);
-        }
         // A band's copy into an overlapping output would come before the next band's reads.
         let bands =
             (options.fuse && request.overlaps.is_empty()).then(|| Bands::find(&plan, &passes));
         let nanoseconds = passes.iter().map(|pass| pass.nanoseconds).sum();
         let (bands, threads) = (bands.flatten(), options.threads);
-        Ok(Schedule { plan, passes, bands, last_uses, threads, nanoseconds })
+        let scratch = ScratchPlan::new(&plan, bands.as_ref());
+        Ok(Schedule { plan, passes, bands, scratch, threads, nanoseconds })
     }
 
     fn check_limits(&self, limits: &Limits, allocates_results: bool) -> Result<()> {
         let results = self.results().iter().filter(|_| allocates_results).map(Layout::bytes);
-        let scratch = (0..self.plan.scratch.len()).map(|index| self.scratch_bytes(index));
+        let scratch = (0..self.plan.scratch.len()).map(|index| self.scratch.bytes(index));
         let bytes: u128 = results.chain(scratch).map(|bytes| bytes as u128).sum();
         let elements =
             self.plan.kernels.iter().map(|it| it.shape.iter().product::<usize>() as u128);
@@ -84,28 +80,26 @@ impl Schedule {
         Duration::from_nanos(self.nanoseconds as u64)
     }
 
-    /// The size of a scratch array, or with bands, of each thread's part of it.
-    fn scratch_bytes(&self, index: usize) -> usize {
-        match &self.bands {
-            Some(bands) => bands.rows * bands.row_bytes[index],
-            None => self.plan.scratch[index].bytes(),
-        }
+    /// Whether some element's value can be an error.
+    pub fn has_checks(&self) -> bool {
+        !self.plan.checks.is_empty()
     }
 
     /// # Safety
     ///
-    /// The arguments are those that the schedule was requested for, or have the same layouts
-    /// and overlap in the same way. The outputs have the layouts of [`Schedule::results`].
+    /// `addresses` are those of the first element of each input and then each output. These
+    /// arrays have the layouts that the schedule was requested for, or for new results those of
+    /// [`Schedule::results`], and they overlap in the same way.
     pub unsafe fn run(
         &self,
         graph: &Graph,
         shapes: &Shapes,
-        inputs: &[Value<'_>],
+        addresses: &[*mut u8],
         scalars: &Scalars,
-        outputs: &mut [ArrayViewMut<'_>],
         monitor: Option<Monitor<'_>>,
     ) -> Result<Report> {
         let _mode = DefaultFloatMode::enter();
+        let (inputs, outputs) = addresses.split_at(addresses.len() - self.results().len());
         let places = Places { inputs, outputs, scalars, counts: &self.plan.counts };
         let mut crew = Crew {
             threads: self.threads.unwrap_or_else(host::num_threads),
@@ -114,37 +108,41 @@ impl Schedule {
             finished: 0.0,
             report: Report::default(),
         };
-        if let Some(bands) = &self.bands {
-            // SAFETY: passed on from the caller.
-            return unsafe { self.run_bands(bands, &places, &mut crew) }.map(|()| crew.report);
-        }
-
-        let mut scratch: Scratch = self.plan.scratch.iter().map(|_| None).collect();
-        let mut faults = Vec::new();
-        for (index, (kernel, pass)) in self.plan.kernels.iter().zip(&self.passes).enumerate() {
-            for array in scratch_of(kernel) {
-                if scratch[array].is_none() {
-                    scratch[array] = Some(Buffer::new(self.scratch_bytes(array))?);
-                }
+        // SAFETY: passed on from the caller.
+        let fault = unsafe {
+            match &self.bands {
+                Some(bands) => self.run_bands(bands, &places, &mut crew).map(|()| None)?,
+                None => self.run_passes(&places, &mut crew)?,
             }
-            let address = |array: usize| scratch[array].as_ref().expect("it is in use").as_ptr();
+        };
+        fault.map_or(Ok(crew.report), |it| Err(graph.fault_error(it, shapes.of(it.node))))
+    }
+
+    /// Runs each pass over all its elements, unless the searches, which come first, find a fault.
+    #[inline]
+    unsafe fn run_passes(&self, places: &Places<'_>, crew: &mut Crew<'_>) -> Result<Option<Fault>> {
+        let mut stack = MaybeUninit::uninit();
+        let mut origins = Origins::default();
+        let mut scratch = Scratch::new(&self.scratch, &mut stack);
+        let (mut first_fault, mut unchecked) = (None, self.plan.checks.len());
+        for (index, pass) in self.passes.iter().enumerate() {
+            scratch.prepare(index)?;
+            let address = |array| scratch.address(array);
+            pass.aim(&mut origins, |place| places.first(place, address));
             // SAFETY: passed on from the caller, and the scratch arrays have their full size.
-            unsafe { pass.run(&places.origins(kernel, address), &mut crew)? };
+            unsafe { pass.run(&origins, crew)? };
 
-            for check in self.plan.checks.iter().filter(|it| self.last_uses[it.scratch] == index) {
+            for check in self.plan.checks.iter().filter(|it| self.scratch.ends(it.scratch, index)) {
                 // SAFETY: this pass was the search, and has written its outcome.
-                faults.push(unsafe { self.fault(check, address) });
+                first_fault =
+                    first_fault.into_iter().chain(unsafe { self.fault(check, address) }).min();
+                unchecked -= 1;
             }
-            if faults.len() == self.plan.checks.len()
-                && let Some(&fault) = faults.iter().flatten().min()
-            {
-                return Err(graph.fault_error(fault, shapes.of(fault.node)));
+            if unchecked == 0 && first_fault.is_some() {
+                break;
             }
-            scratch_of(kernel)
-                .filter(|&it| self.last_uses[it] == index)
-                .for_each(|it| scratch[it] = None);
         }
-        Ok(crew.report)
+        Ok(first_fault)
     }
 
     unsafe fn run_bands(
@@ -154,17 +152,21 @@ impl Schedule {
         crew: &mut Crew<'_>,
     ) -> Result<()> {
         crew.run(bands.count(), self.nanoseconds, |tasks, report| {
-            let allocate = |index| Buffer::new(self.scratch_bytes(index));
-            let scratch = (0..self.plan.scratch.len()).map(allocate);
-            let scratch = scratch.collect::<Result<SmallVec<[Buffer; 4]>>>()?;
+            let mut stack = MaybeUninit::uninit();
+            let mut origins = Origins::default();
+            let mut scratch = Scratch::new(&self.scratch, &mut stack);
+            scratch.prepare(0)?;
             for rows in tasks.map(|task| bands.at(task)) {
-                let address =
-                    |it: usize| scratch[it].as_ptr().wrapping_sub(rows.start * bands.row_bytes[it]);
-                for (kernel, pass) in self.plan.kernels.iter().zip(&self.passes) {
-                    let mut block = pass.nest.whole();
+                let address = |array| {
+                    let passed = rows.start * bands.row_bytes[array];
+                    scratch.address(array).wrapping_sub(passed)
+                };
+                for pass in &self.passes {
+                    let mut block = pass.nest.whole.clone();
                     block[0] = rows.clone();
+                    pass.aim(&mut origins, |place| places.first(place, address));
                     // SAFETY: these rows reach only the part of each scratch array that is here.
-                    unsafe { pass.run_block(&places.origins(kernel, address), &block, report)? };
+                    unsafe { pass.run_block(&origins, &block, report)? };
                 }
             }
             Ok(())
@@ -208,7 +210,7 @@ impl Schedule {
             writeln!(
                 text,
                 "scratch {index}: {dtype} {shape}, {} bytes{whose}",
-                self.scratch_bytes(index)
+                self.scratch.bytes(index)
             )?;
         }
         if self.plan.scratch.is_empty() {
@@ -220,26 +222,14 @@ impl Schedule {
 
 impl Places<'_> {
     #[inline]
-    fn origins(&self, kernel: &Kernel, scratch: impl Fn(usize) -> *mut u8) -> Origins {
-        let first = |place| match place {
-            Place::Input(input) => {
-                self.inputs[input].as_array().expect("an array").as_ptr().cast_mut()
-            }
-            Place::Output(output) => self.outputs[output].as_view().as_ptr().cast_mut(),
+    fn first(&self, place: Place, scratch: impl Fn(usize) -> *mut u8) -> *mut u8 {
+        match place {
+            Place::Input(input) => self.inputs[input],
+            Place::Output(output) => self.outputs[output],
             Place::Scratch(array) => scratch(array),
             Place::Scalars => self.scalars.values.as_ptr().cast_mut().cast(),
             Place::Counts => self.counts.as_ptr().cast_mut().cast(),
             Place::Counter => std::ptr::null_mut(),
-        };
-        Origins(
-            kernel.streams.iter().map(|it| first(it.place).wrapping_offset(it.offset)).collect(),
-        )
+        }
     }
-}
-
-fn scratch_of(kernel: &Kernel) -> impl Iterator<Item = usize> {
-    kernel.streams.iter().filter_map(|stream| match stream.place {
-        Place::Scratch(array) => Some(array),
-        _ => None,
-    })
 }

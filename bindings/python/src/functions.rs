@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::error::{expected, raise, translate};
-use crate::kernel::{Kernel, source_text};
+use crate::kernel::{Kernel, Values, source_text};
 use crate::namespace::Namespace;
 use crate::operand::{Inputs, convert};
 use crate::run::run;
@@ -18,18 +18,15 @@ use crate::vectorcall::{Arguments, Callable, Function};
 /// The arguments that `evaluate`, `explain` and `check` share.
 struct Request<'a, 'py> {
     kernel: Bound<'py, Kernel>,
+    values: Values<'py>,
     /// The value of the one keyword that is the function's own, unless it is `None`.
     option: Option<&'a Bound<'py, PyAny>>,
 }
 
 impl<'a, 'py> Request<'a, 'py> {
-    /// Reads `(expression, variables=None, /, **keywords)`, and passes each input to `add_input`.
+    /// Reads `(expression, variables=None, /, **keywords)`.
     #[inline]
-    fn parse(
-        arguments: Arguments<'a, 'py>,
-        own_keyword: Option<&str>,
-        mut add_input: impl FnMut(&str, Bound<'py, PyAny>) -> PyResult<()>,
-    ) -> PyResult<Self> {
+    fn parse(arguments: Arguments<'a, 'py>, own_keyword: Option<&str>) -> PyResult<Self> {
         let py = arguments.py;
         let (expression, mapping) = match arguments.positional {
             [expression] => (expression, None),
@@ -63,11 +60,9 @@ impl<'a, 'py> Request<'a, 'py> {
             None => {}
         }
         let kernel = Kernel::variant(&kernel, settings, &namespace)?;
-        kernel.get().look_up(&namespace, |name, value| match value {
-            Some(value) => add_input(name, value),
-            None => Err(namespace.undefined(&kernel.get().expression, name)),
-        })?;
-        Ok(Request { kernel, option })
+        let undefined = |name: &str| namespace.undefined(&kernel.get().expression, name);
+        let values = kernel.get().look_up(&namespace, undefined)?;
+        Ok(Request { kernel, values, option })
     }
 }
 
@@ -99,10 +94,8 @@ impl Callable for Evaluate {
         _: &Bound<'py, PyAny>,
         arguments: Arguments<'_, 'py>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let mut inputs = Inputs::default();
-        let request =
-            Request::parse(arguments, Some("out"), |name, value| inputs.push(name, &value))?;
-        run(arguments.py, &request.kernel.get().expression, &inputs, request.option)
+        let request = Request::parse(arguments, Some("out"))?;
+        run(arguments.py, request.kernel.get(), &request.values, request.option)
     }
 }
 
@@ -125,12 +118,12 @@ impl Callable for Explain {
         _: &Bound<'py, PyAny>,
         arguments: Arguments<'_, 'py>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, mut inputs) = (arguments.py, Inputs::default());
-        let request = Request::parse(arguments, Some("show"), |name, value| {
-            inputs.push(name, &convert(py, "as_sample")?.call1((value, name))?)
-        })?;
+        let (py, request) = (arguments.py, Request::parse(arguments, Some("show"))?);
         let stage = request.option.map_or(Ok(Stage::Plan), |stage| choice("show", stage))?;
-        let expression = &request.kernel.get().expression;
+        let (expression, mut inputs) = (&request.kernel.get().expression, Inputs::default());
+        for (name, value) in expression.inputs().iter().zip(&request.values) {
+            inputs.push(name, &convert(py, "as_sample")?.call1((value, name))?)?;
+        }
         let description = expression
             .explain(inputs.values(), stage)
             .map_err(|error| translate(error, expression.text()))?;
@@ -156,10 +149,9 @@ impl Callable for Check {
         _: &Bound<'py, PyAny>,
         arguments: Arguments<'_, 'py>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, mut inputs) = (arguments.py, Inputs::default());
-        let request = Request::parse(arguments, None, |name, value| inputs.push(name, &value))?;
-        let (expression, values) = (&request.kernel.get().expression, inputs.values());
-        let summary = verify::check(expression, values)
+        let (py, request) = (arguments.py, Request::parse(arguments, None)?);
+        let expression = &request.kernel.get().expression;
+        let summary = verify::check(expression, Inputs::of(expression, &request.values)?.values())
             .map_err(|error| translate(error, expression.text()))?;
         let counts = PyDict::new(py);
         counts.set_item("nodes", summary.nodes)?;

@@ -10,16 +10,20 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, ffi};
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use crate::error::{expected, raise, translate};
 use crate::namespace::Namespace;
-use crate::operand::Inputs;
 use crate::run::run;
 use crate::settings::{Settings, choice, count};
+use crate::shortcuts::Shortcuts;
 use crate::vectorcall::{self, Arguments, Callable};
 
 const MOST_CACHED: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 const PICKLE_FORMAT: u32 = 1;
+
+/// An object for each input of a kernel.
+pub type Values<'py> = SmallVec<[Bound<'py, PyAny>; 8]>;
 
 /// Kernels by the hash of their text and settings.
 type Cache = LruCache<u64, Py<Kernel>, FxBuildHasher>;
@@ -41,6 +45,7 @@ pub struct Kernel {
     entry: ffi::vectorcallfunc,
     pub expression: Expression,
     pub settings: Settings,
+    pub shortcuts: Shortcuts,
     /// The names of the inputs and of the constants, ready to look up in a dict.
     input_keys: Vec<Py<PyString>>,
     constant_keys: Vec<Py<PyString>>,
@@ -89,6 +94,7 @@ impl Kernel {
             constant_keys: keys(expression.constants()),
             expression,
             settings,
+            shortcuts: Shortcuts::default(),
         };
         let kernel = Bound::new(py, kernel)?;
         // SAFETY: the field lies in the object, and this is the only place that makes a kernel.
@@ -114,15 +120,18 @@ impl Kernel {
         Kernel::cached(kernel.py(), this.expression.text(), settings)
     }
 
-    /// Passes `bind` each input's name, and its value in `namespace` if it has one.
+    /// The value of each input in `namespace`, or the error for the first that is `missing`.
     #[inline]
     pub fn look_up<'py>(
         &self,
         namespace: &Namespace<'_, 'py>,
-        mut bind: impl FnMut(&str, Option<Bound<'py, PyAny>>) -> PyResult<()>,
-    ) -> PyResult<()> {
-        let mut inputs = self.expression.inputs().iter().zip(&self.input_keys);
-        inputs.try_for_each(|(name, key)| bind(name, namespace.get(name, key)?))
+        missing: impl Fn(&str) -> PyErr,
+    ) -> PyResult<Values<'py>> {
+        let mut values = Values::new();
+        for (name, key) in self.expression.inputs().iter().zip(&self.input_keys) {
+            values.push(namespace.get(name, key)?.ok_or_else(|| missing(name))?);
+        }
+        Ok(values)
     }
 
     #[cold]
@@ -146,7 +155,7 @@ impl Callable for Kernel {
             );
         };
 
-        let (mut namespace, mut settings, mut out) = (Namespace::default(), this.settings, None);
+        let (mut keywords, mut settings, mut out) = (SmallVec::new(), this.settings, None);
         for keyword in arguments.keywords() {
             let (name, value) = keyword?;
             let is_among = |names: &[String]| names.iter().any(|input| input == name);
@@ -154,7 +163,7 @@ impl Callable for Kernel {
                 "out" => out = Some(value).filter(|out| !out.is_none()),
                 "casting" => settings.casting = choice(name, value)?,
                 _ if is_among(by_name) || is_among(this.expression.constants()) => {
-                    namespace.keywords.push((name, value));
+                    keywords.push((name, value));
                 }
                 _ if is_among(by_position) => {
                     return Err(this.misuse(format!("'{name}' is given twice")));
@@ -163,20 +172,15 @@ impl Callable for Kernel {
             }
         }
 
-        let mut inputs = Inputs::default();
-        if by_name.is_empty() && namespace.keywords.is_empty() && settings == this.settings {
-            for (name, value) in names.iter().zip(positional) {
-                inputs.push(name, value)?;
-            }
-            return run(py, &this.expression, &inputs, out);
+        if by_name.is_empty() && keywords.is_empty() && settings == this.settings {
+            return run(py, this, positional, out);
         }
-        namespace.keywords.extend(by_position.iter().map(String::as_str).zip(positional));
+        keywords.extend(by_position.iter().map(String::as_str).zip(positional));
+        let mut namespace = Namespace::default();
+        namespace.keywords = keywords;
         let variant = Kernel::variant(kernel, settings, &namespace)?;
-        variant.get().look_up(&namespace, |name, value| match value {
-            Some(value) => inputs.push(name, &value),
-            None => Err(this.misuse(format!("missing argument '{name}'"))),
-        })?;
-        run(py, &variant.get().expression, &inputs, out)
+        let missing = |name: &str| this.misuse(format!("missing argument '{name}'"));
+        run(py, variant.get(), &variant.get().look_up(&namespace, missing)?, out)
     }
 }
 

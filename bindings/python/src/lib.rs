@@ -2,7 +2,7 @@
 //!
 //! On small arrays this glue is most of a call's time. So the entry points take their
 //! arguments as CPython holds them (`vectorcall`), and a call on NumPy arrays and Python numbers
-//! allocates nothing but its result. Rarer kinds of input go through `numfuse._convert`.
+//! is a shortcut that allocates nothing but its result. Rarer kinds of input go through `numfuse._convert`.
 
 mod dlpack;
 mod dtype;
@@ -11,8 +11,10 @@ mod functions;
 mod kernel;
 mod namespace;
 mod operand;
+mod result;
 mod run;
 mod settings;
+mod shortcuts;
 mod vectorcall;
 
 use pyo3::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use numfuse::{ArrayView, ArrayViewMut, BigInt, ErrorKind, Layout, Scalar, Value};
+use numfuse::{ArrayView, ArrayViewMut, BigInt, ErrorKind, Expression, Layout, Scalar, Value};
 use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::ffi;
@@ -22,6 +22,16 @@ pub struct Inputs<'py> {
 }
 
 impl<'py> Inputs<'py> {
+    /// The `values` of the inputs of `expression`.
+    #[inline]
+    pub fn of(expression: &Expression, values: &[Bound<'py, PyAny>]) -> PyResult<Self> {
+        let mut inputs = Inputs::default();
+        for (name, value) in expression.inputs().iter().zip(values) {
+            inputs.push(name, value)?;
+        }
+        Ok(inputs)
+    }
+
     /// Adds the value of the variable `name`.
     #[inline]
     pub fn push(&mut self, name: &str, object: &Bound<'py, PyAny>) -> PyResult<()> {
@@ -95,13 +105,26 @@ pub fn convert<'py>(py: Python<'py>, function: &str) -> PyResult<Bound<'py, PyAn
 /// As in NumPy, only the exact classes are weak: `numpy.float64` is a subclass of `float`.
 #[inline]
 fn weak_scalar(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
-    Ok(if let Ok(float) = object.cast_exact::<PyFloat>() {
+    match small_weak_scalar(object) {
+        None => object.cast_exact::<PyInt>().ok().map(big_integer).transpose(),
+        small => Ok(small),
+    }
+}
+
+/// A weak scalar other than an integer past 64 bits. It runs no Python code.
+#[inline]
+pub fn small_weak_scalar(object: &Bound<'_, PyAny>) -> Option<Scalar> {
+    if let Ok(float) = object.cast_exact::<PyFloat>() {
         Some(Scalar::Float(float.value()))
     } else if let Ok(integer) = object.cast_exact::<PyInt>() {
-        Some(integer.extract().map(Scalar::Int).or_else(|_| big_integer(integer))?)
+        let mut overflow = 0;
+        // SAFETY: the object is an `int`, for which this raises nothing.
+        let value =
+            unsafe { ffi::PyLong_AsLongLongAndOverflow(integer.as_ptr(), &raw mut overflow) };
+        (overflow == 0).then_some(Scalar::Int(value))
     } else {
         object.cast_exact::<PyBool>().ok().map(|truth| Scalar::Bool(truth.is_true()))
-    })
+    }
 }
 
 #[cold]
@@ -125,7 +148,7 @@ fn numpy_scalar<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, P
 }
 
 #[inline]
-fn fields<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
+pub fn fields<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
     // SAFETY: the object is a live array.
     unsafe { &(*array.as_array_ptr()).fields }
 }
@@ -139,4 +162,23 @@ fn layout(array: &Bound<'_, PyUntypedArray>, name: &str) -> PyResult<Layout> {
     };
     let swapped = descriptor.is_native_byteorder() == Some(false);
     Ok(Layout::strided(dtype, array.shape(), array.strides()).with_swapped_bytes(swapped))
+}
+
+/// Whether `array` has this layout, found without building its own.
+#[inline]
+pub fn has_layout(array: &Bound<'_, PyUntypedArray>, layout: &Layout) -> bool {
+    let is_canonical = dtype::to_numpy(array.py(), layout.dtype())
+        .is_ok_and(|canonical| canonical.as_dtype_ptr() == fields(array).descr);
+    let has_dtype = if is_canonical {
+        !layout.is_swapped()
+    } else {
+        let descriptor = array.dtype();
+        dtype::from_numpy(&descriptor) == Some(layout.dtype())
+            && (descriptor.is_native_byteorder() == Some(false)) == layout.is_swapped()
+    };
+    let (shape, strides) = (array.shape(), array.strides());
+    let axis = |axis: usize| {
+        shape[axis] == layout.shape()[axis] && strides[axis] == layout.strides()[axis]
+    };
+    has_dtype && shape.len() == layout.shape().len() && (0..shape.len()).all(axis)
 }
