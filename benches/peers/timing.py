@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any
 
 _SAMPLE_SECONDS = 0.001
-# A slow contestant stops early, once its samples add up to this.
+# A slow contestant stops early, once it has this many samples and they add up to this.
+_LEAST_SAMPLES = 3
 _BUDGET_SECONDS = 0.12
 # A call this long gains nothing from warm caches or threads that are awake.
 _LONG_SECONDS = 0.005
-# Beside a call this long, what only a first call does is lost in the noise.
-_VERY_LONG_SECONDS = 0.1
 
 
 @dataclass
@@ -32,8 +31,6 @@ class Statement:
         start = time.perf_counter()
         result = eval(self.code, self.names)
         self._estimate = time.perf_counter() - start
-        if self._estimate > _VERY_LONG_SECONDS:
-            self.samples.append(self._estimate)
         return result
 
     def sample(self) -> None:
@@ -50,7 +47,7 @@ def medians(statements: dict[str, Statement], rounds: int) -> dict[str, float]:
     """The seconds for one call of each statement."""
     for _ in range(rounds):
         for statement in statements.values():
-            if sum(statement.samples) < _BUDGET_SECONDS:
+            if len(statement.samples) < _LEAST_SAMPLES or sum(statement.samples) < _BUDGET_SECONDS:
                 settle()
                 statement.sample()
     return {name: statistics.median(it.samples) for name, it in statements.items()}

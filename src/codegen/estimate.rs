@@ -48,9 +48,9 @@ fn most_live_bytes(program: &Program) -> usize {
 
 /// The nanoseconds that one element takes when it is in cache.
 pub(super) fn nanoseconds(program: &Program, register_bytes: usize) -> f64 {
-    const PER_OPERATION: f64 = 0.14;
-    const PER_BYTE_MOVED: f64 = 0.014;
-    const PER_STRIDED_ELEMENT: f64 = 0.4;
+    const PER_OPERATION: f64 = 0.1;
+    const PER_BYTE_MOVED: f64 = 0.004;
+    const PER_STRIDED_ELEMENT: f64 = 0.25;
     let moving = |stream: usize, bytes: f64| match program.streams[stream] {
         Access::Strided => PER_STRIDED_ELEMENT,
         _ => PER_BYTE_MOVED * bytes,

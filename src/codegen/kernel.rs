@@ -48,6 +48,10 @@ pub(crate) enum Flavor {
     Rare,
 }
 
+/// How far ahead a streaming loop asks for its inputs: a page, where the CPU's own prefetcher stops.
+#[cfg(target_arch = "x86_64")]
+const PREFETCH_BYTES: usize = 4096;
+
 /// Powers of two up to four registers of 64 bytes.
 const LANE_COUNTS: usize = 9;
 
@@ -130,7 +134,7 @@ impl CompiledKernel {
             return Err("128 bits hold all of its lanes".into());
         }
         let streaming = flavor == Flavor::Streaming;
-        let prefetch = std::env::var("NF_P").ok().map(|p| p.parse().unwrap()).filter(|_| streaming);
+        let prefetch = streaming.then_some(PREFETCH_BYTES);
         let tuning = super::wide::Tuning { streaming, prefetch };
         let body = unroll(&self.fastest, lanes, bytes);
         super::wide::assemble(&body, isa, tuning).map_err(|reason| reason.to_string())

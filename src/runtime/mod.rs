@@ -16,6 +16,7 @@ mod reduction;
 mod report;
 mod schedule;
 mod scratch;
+mod streaming;
 mod sweep;
 mod tasks;
 

@@ -1,23 +1,20 @@
 //! One kernel, ready to run over its arrays.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::nest::{Block, Nest};
 use super::periodic::{self, Patterns};
 use super::reduction::{ORDERED_LANES, Reduction};
+use super::streaming::Streaming;
 use super::sweep::Sweep;
 use super::tasks::Crew;
 use super::{Report, cache};
 use crate::array::Shape;
 use crate::codegen::{Cursor, Machine};
 use crate::error::Result;
-use crate::lanes::Access;
 use crate::plan::{Kernel, Place, Stream};
-
-/// With more bytes than this in play, a result has left the cache before anyone reads it.
-const STREAMING_BYTES: usize = 24 << 20;
-/// Streaming pays only where whole cache lines far outnumber the ends of rows.
-const STREAMING_ROW_BYTES: usize = 4096;
 
 pub(super) type Cursors = SmallVec<[Cursor; 8]>;
 
@@ -53,7 +50,7 @@ impl Pass {
         let nest = Nest::new(kernel);
         let accesses = nest.accesses(kernel);
         let (folds, column) = (&kernel.formula.folds, &nest.axes[nest.column]);
-        let streamed = streamed(kernel, &accesses, column.extent, machine);
+        let streaming = Streaming::new(kernel, &accesses, column.extent, machine);
 
         let compiled = cache::kernel(kernel.formula.clone(), accesses, machine);
         let elements: usize = kernel.shape.iter().product();
@@ -64,9 +61,7 @@ impl Pass {
         if column.reduced && folds.iter().any(|fold| fold.reducer.is_ordered()) {
             sweep.lanes = ORDERED_LANES;
         }
-        if nest.periodic.is_none() {
-            sweep.streamed = streamed;
-        }
+        sweep.streaming = streaming;
 
         // Enough tasks to balance the threads, none too short to be worth taking or too long
         // to interrupt.
@@ -103,7 +98,8 @@ impl Pass {
     #[inline]
     pub unsafe fn run(&self, origins: &Origins, crew: &mut Crew<'_>) -> Result<()> {
         let alone = crew.threads_for(self.nanoseconds) == 1 && crew.monitor.is_none();
-        if alone && (self.tiles == 1 || self.reduction.is_none() && !self.nest.is_crossed) {
+        let is_one_block = self.tiles == 1 || self.reduction.is_none() && !self.nest.is_crossed;
+        if alone && is_one_block && self.sweep.streaming.is_none() {
             // SAFETY: passed on from the caller.
             return unsafe { self.run_block(origins, &self.nest.whole, &mut crew.report) };
         }
@@ -119,7 +115,7 @@ impl Pass {
         crew.run(self.tiles, self.nanoseconds, |mut tasks, report| {
             // SAFETY: as above, and no two tasks share an element.
             unsafe {
-                let patterns = self.patterns(origins);
+                let patterns = self.patterns(origins)?;
                 tasks.try_for_each(|task| {
                     let block = self.nest.tile_at(&self.tile, task);
                     self.map(origins, &block, patterns.as_ref(), report)
@@ -141,16 +137,20 @@ impl Pass {
             match (&self.reduction, &self.nest.periodic) {
                 (Some(reduction), _) => reduction.run_block(self, origins, block, report),
                 (None, Some(_)) => {
-                    self.map(origins, block, self.patterns(origins).as_ref(), report)
+                    self.map(origins, block, self.patterns(origins)?.as_ref(), report)
                 }
                 (None, None) => self.map(origins, block, None, report),
             }
         }
     }
 
-    unsafe fn patterns(&self, origins: &Origins) -> Option<Patterns> {
+    unsafe fn patterns(&self, origins: &Origins) -> Result<Option<Patterns>> {
         // SAFETY: passed on from the caller.
-        self.nest.periodic.as_ref().map(|periodic| unsafe { periodic.patterns(&origins.0) })
+        self.nest
+            .periodic
+            .as_ref()
+            .map(|periodic| unsafe { periodic.patterns(&origins.0) })
+            .transpose()
     }
 
     #[inline]
@@ -169,7 +169,16 @@ impl Pass {
             });
         };
         let mut cursors = Cursors::from_slice(&origins.0);
-        for columns in periodic::sweeps(columns.clone()) {
+        // Streaming wants each sweep to start on a cache line.
+        let aligned = self
+            .sweep
+            .streaming
+            .as_ref()
+            .and_then(|it| it.first_aligned(&cursors, 0, columns.start));
+        let middle = aligned.map_or(columns.start, |column| column.min(columns.end));
+        for columns in
+            periodic::sweeps(columns.start..middle).chain(periodic::sweeps(middle..columns.end))
+        {
             periodic.aim(patterns, &mut cursors, columns.start);
             // SAFETY: the block is within the nest, and the patterns cover these columns.
             unsafe { self.sweep.run(&cursors, rows.clone(), columns, report)? };
@@ -183,7 +192,7 @@ impl Pass {
     pub fn each_rectangle(
         &self,
         origins: &Origins,
-        block: &Block,
+        block: &[Range<usize>],
         mut visit: impl FnMut(&[Cursor]) -> Result<()>,
     ) -> Result<()> {
         let Nest { ref axes, row, column, .. } = self.nest;
@@ -205,26 +214,4 @@ impl Pass {
         }
         Ok(())
     }
-}
-
-/// The streams to store around the caches: all that are written, or none.
-fn streamed(kernel: &Kernel, accesses: &[Access], columns: usize, machine: Machine) -> Vec<usize> {
-    let size = |stream: usize| kernel.formula.streams[stream].dtype.size();
-    let bytes = |stream: usize| {
-        let moving =
-            kernel.shape.iter().zip(&kernel.streams[stream].strides).filter(|it| *it.1 != 0);
-        moving.fold(size(stream), |bytes, (&extent, _)| bytes.saturating_mul(extent))
-    };
-    let stored: Vec<usize> = kernel.formula.stores.iter().map(|&(stream, _)| stream).collect();
-    let limit =
-        std::env::var("NF_S").map_or(STREAMING_BYTES, |s| s.parse::<usize>().unwrap() << 20);
-    let pays = machine.is_wide()
-        && !kernel.in_place
-        && kernel.formula.folds.is_empty()
-        && !accesses.contains(&Access::Strided)
-        && (0..accesses.len()).map(bytes).fold(0, usize::saturating_add) > limit
-        && stored
-            .iter()
-            .all(|&it| accesses[it] == Access::Dense && columns >= STREAMING_ROW_BYTES / size(it));
-    if pays { stored } else { Vec::new() }
 }

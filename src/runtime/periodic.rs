@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::nest::Axis;
+use crate::array::Buffer;
 use crate::codegen::Cursor;
+use crate::error::Result;
 use crate::plan::{Kernel, Place};
 
 /// A longer row fills vectors well enough by itself.
@@ -21,6 +21,7 @@ const SWEEP: usize = 768;
 #[derive(Debug)]
 pub(super) struct Periodic {
     period: usize,
+    extent: usize,
     streams: Vec<Repeated>,
 }
 
@@ -32,7 +33,7 @@ struct Repeated {
 }
 
 /// The repeats of each periodic stream, one stream after another.
-pub(super) struct Patterns(SmallVec<[u8; 8192]>);
+pub(super) struct Patterns(Buffer);
 
 /// Cuts `columns` into runs that a pattern covers. The last takes a short remainder too.
 pub(super) fn sweeps(mut columns: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -64,44 +65,51 @@ impl Periodic {
         }
         (streams.len() <= MOST_PATTERNS).then(|| {
             *axes = vec![Axis { extent, reduced: false, strides }];
-            Periodic { period, streams }
+            Periodic { period, extent, streams }
         })
     }
 
     /// Enough for a sweep that starts anywhere in the period, and takes a short remainder too.
     fn length(&self) -> usize {
-        SWEEP + SWEEP / 4 + self.period
+        self.extent.min(SWEEP + SWEEP / 4) + self.period
     }
 
     /// # Safety
     ///
     /// `origins` has the address of each stream's first element.
-    pub unsafe fn patterns(&self, origins: &[Cursor]) -> Patterns {
-        let mut bytes = SmallVec::new();
-        bytes.reserve(self.streams.iter().map(|it| it.size * self.length()).sum());
+    pub unsafe fn patterns(&self, origins: &[Cursor]) -> Result<Patterns> {
+        let buffer = Buffer::new(self.streams.iter().map(|it| self.bytes(it.size)).sum())?;
+        let mut pattern = buffer.as_ptr();
         for &Repeated { stream, stride, size } in &self.streams {
-            let (start, length) = (bytes.len(), size * self.length());
-            for index in 0..self.period as isize {
-                let element = origins[stream].address.wrapping_offset(index * stride);
-                // SAFETY: the stream has this element.
-                bytes.extend_from_slice(unsafe { std::slice::from_raw_parts(element, size) });
+            let (mut filled, length) = (size * self.period, size * self.length());
+            // SAFETY: the stream has these elements, and the buffer has `length` bytes for it.
+            unsafe {
+                for index in 0..self.period {
+                    let element = origins[stream].address.offset(index as isize * stride);
+                    element.copy_to_nonoverlapping(pattern.add(index * size), size);
+                }
+                while filled < length {
+                    pattern
+                        .copy_to_nonoverlapping(pattern.add(filled), filled.min(length - filled));
+                    filled *= 2;
+                }
             }
-            let mut filled = size * self.period;
-            bytes.resize(start + length, 0);
-            while filled < length {
-                bytes.copy_within(start..start + filled.min(length - filled), start + filled);
-                filled *= 2;
-            }
+            pattern = pattern.wrapping_add(self.bytes(size));
         }
-        Patterns(bytes)
+        Ok(Patterns(buffer))
+    }
+
+    /// The room for one pattern, so that the next starts on a cache line too.
+    fn bytes(&self, size: usize) -> usize {
+        (size * self.length()).next_multiple_of(64)
     }
 
     /// Points the repeating streams at their patterns, for a sweep from `column` on.
     pub fn aim(&self, patterns: &Patterns, cursors: &mut [Cursor], column: usize) {
-        let mut pattern = patterns.0.as_ptr().cast_mut();
+        let mut pattern = patterns.0.as_ptr();
         for &Repeated { stream, size, .. } in &self.streams {
             cursors[stream].address = pattern.wrapping_sub((column - column % self.period) * size);
-            pattern = pattern.wrapping_add(size * self.length());
+            pattern = pattern.wrapping_add(self.bytes(size));
         }
     }
 }

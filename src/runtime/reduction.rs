@@ -6,8 +6,6 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::nest::{Block, Nest};
 use super::pass::{Cursors, Origins, Pass};
 use super::sweep::Sweep;
@@ -34,8 +32,37 @@ const MOST_PARTIAL_BYTES: usize = 1 << 20;
 /// That limit can leave a task long, so before a block of this many elements it asks to go on.
 const LONG_BLOCK: usize = 1 << 18;
 
-/// Adjacent states: the address of the first, for each part.
-type States = SmallVec<[*mut u8; 2]>;
+/// A tile with no more states than this keeps its spare ones on the stack.
+const STACK_STATES: usize = 8;
+
+/// Where some adjacent states are.
+#[derive(Clone, Copy)]
+enum States<'a> {
+    /// Among the kernel's own, from `first` on.
+    Own { origins: &'a Origins, first: usize },
+    /// In a buffer with room for `count` of each part, from `first` on.
+    Spare { buffer: *mut u8, count: usize, first: usize },
+}
+
+impl States<'_> {
+    /// The address of the first state of a part.
+    #[inline]
+    fn of(self, (index, part): (usize, &Part)) -> *mut u8 {
+        let (start, first) = match self {
+            States::Own { origins, first } => (origins.0[part.stream].address, first),
+            States::Spare { buffer, count, first } => {
+                (buffer.wrapping_add(index * count * size_of::<u64>()), first)
+            }
+        };
+        start.wrapping_add(first * part.size)
+    }
+}
+
+/// The right half of a block starts at `middle` along `axis`.
+struct Cut {
+    axis: usize,
+    middle: usize,
+}
 
 pub(super) struct Reduction {
     parts: Vec<Part>,
@@ -97,7 +124,7 @@ impl Reduction {
         report: &mut Report,
     ) -> Result<()> {
         let mut tree = Tree::new(self, pass, origins, block, report);
-        tree.reduce(block, &self.own_states(origins, tree.first), 0)
+        tree.reduce(&mut block.clone(), States::Own { origins, first: tree.first }, 0)
     }
 
     /// Shares out tiles, and where those are too few, subtrees. See [`Pass::run`] for safety.
@@ -113,19 +140,18 @@ impl Reduction {
         let subtrees = wanted.min(MOST_PARTIAL_BYTES / self.bytes(states)).max(1);
         let (mut depth, mut largest) = (0, nest.whole.clone());
         while depth < subtrees.ilog2()
-            && let Some([left, _]) = self.split(nest, &largest)
+            && let Some(Cut { axis, middle }) = self.cut(nest, &largest)
         {
-            (depth, largest) = (depth + 1, left);
+            (depth, largest[axis].end) = (depth + 1, middle);
         }
 
         let partials = Buffer::new(self.bytes(states) * ((1 << depth) - 1))?;
         let states_of = |subtree: usize, first: usize| match subtree {
-            0 => self.own_states(origins, first),
-            _ => self.place(
-                partials.as_ptr().wrapping_add(self.bytes(states) * (subtree - 1)),
-                states,
-                first,
-            ),
+            0 => States::Own { origins, first },
+            _ => {
+                let buffer = partials.as_ptr().wrapping_add(self.bytes(states) * (subtree - 1));
+                States::Spare { buffer, count: states, first }
+            }
         };
         crew.run(pass.tiles << depth, pass.nanoseconds, |mut tasks, report| {
             while let Some(task) = tasks.next() {
@@ -136,15 +162,15 @@ impl Reduction {
                 tree.go_on = Some(&mut go_on);
                 let into = states_of(subtree, tree.first);
                 match self.subtree(nest, tile, depth, subtree) {
-                    Some(block) => tree.reduce(&block, &into, 0)?,
-                    None => tree.reset(&into),
+                    Some(mut block) => tree.reduce(&mut block, into, 0)?,
+                    None => tree.reset(into),
                 }
             }
             Ok(())
         })?;
         for distance in (0..depth).map(|level| 1 << level) {
             for left in (0..1 << depth).step_by(2 * distance) {
-                self.merge(&states_of(left, 0), &states_of(left + distance, 0), states)?;
+                self.merge(states_of(left, 0), states_of(left + distance, 0), states)?;
             }
         }
         Ok(())
@@ -154,8 +180,9 @@ impl Reduction {
     /// the subtrees below it, and the others are empty.
     fn subtree(&self, nest: &Nest, mut block: Block, depth: u32, path: usize) -> Option<Block> {
         for right in (0..depth).rev().map(|level| path >> level & 1) {
-            match self.split(nest, &block) {
-                Some(halves) => block = halves.into_iter().nth(right)?,
+            match self.cut(nest, &block) {
+                Some(Cut { axis, middle }) if right == 1 => block[axis].start = middle,
+                Some(Cut { axis, middle }) => block[axis].end = middle,
                 None if right == 1 => return None,
                 None => {}
             }
@@ -163,21 +190,24 @@ impl Reduction {
         Some(block)
     }
 
-    /// The halves of a block along its slowest reduced axis, unless it is a leaf.
-    fn split(&self, nest: &Nest, block: &Block) -> Option<[Block; 2]> {
-        let unit = |axis| if axis == nest.column { RUN } else { 1 };
-        let units = |axis: usize| block[axis].len().div_ceil(unit(axis));
-        let mut reduced = (0..block.len()).filter(|&axis| nest.axes[axis].reduced);
-        let chain: usize = reduced.clone().map(units).product();
-        if chain <= if self.pairwise { PAIRWISE_CHAIN } else { PLAIN_CHAIN } {
-            return None;
+    /// Where to halve a block: along its slowest reduced axis, unless it is a leaf.
+    #[inline]
+    fn cut(&self, nest: &Nest, block: &[Range<usize>]) -> Option<Cut> {
+        let (mut chain, mut cut) = (1, None);
+        for (axis, range) in block.iter().enumerate().rev().filter(|it| nest.axes[it.0].reduced) {
+            let (unit, units) = if axis == nest.column {
+                (RUN, range.len().div_ceil(RUN))
+            } else {
+                (1, range.len())
+            };
+            chain *= units;
+            if units > 1 {
+                // A power of two on the left keeps the leaves full.
+                cut =
+                    Some(Cut { axis, middle: range.start + units.next_power_of_two() / 2 * unit });
+            }
         }
-        let axis = reduced.find(|&axis| units(axis) > 1)?;
-        // A power of two on the left keeps the leaves full.
-        let middle = block[axis].start + units(axis).next_power_of_two() / 2 * unit(axis);
-        let mut halves = [block.clone(), block.clone()];
-        (halves[0][axis].end, halves[1][axis].start) = (middle, middle);
-        Some(halves)
+        cut.filter(|_| chain > if self.pairwise { PAIRWISE_CHAIN } else { PLAIN_CHAIN })
     }
 
     /// The bytes of a buffer for `count` states.
@@ -185,32 +215,20 @@ impl Reduction {
         self.parts.len() * count * size_of::<u64>()
     }
 
-    /// The states from `first` on, in a buffer for `count`.
-    fn place(&self, buffer: *mut u8, count: usize, first: usize) -> States {
-        let starts = (0..).step_by(count * size_of::<u64>());
-        self.parts
-            .iter()
-            .zip(starts)
-            .map(|(it, start)| buffer.wrapping_add(start + first * it.size))
-            .collect()
-    }
-
-    fn own_states(&self, origins: &Origins, first: usize) -> States {
-        self.parts
-            .iter()
-            .map(|it| origins.0[it.stream].address.wrapping_add(first * it.size))
-            .collect()
-    }
-
-    fn merge(&self, into: &States, from: &States, count: usize) -> Result<()> {
-        let cursor = |&address| Cursor { address, row_stride: 0, column_stride: 0 };
-        let cursors: Cursors = into.iter().chain(from).map(cursor).collect();
+    fn merge(&self, into: States, from: States, count: usize) -> Result<()> {
+        let mut cursors = Cursors::new();
+        for states in [into, from] {
+            for part in self.parts.iter().enumerate() {
+                cursors.push(Cursor { address: states.of(part), row_stride: 0, column_stride: 0 });
+            }
+        }
         // SAFETY: each part of both has `count` adjacent states.
         unsafe { self.merge.run(&cursors, 0..1, 0..count, &mut Report::default()) }
     }
 }
 
 impl<'a> Tree<'a> {
+    #[inline]
     fn new(
         reduction: &'a Reduction,
         pass: &'a Pass,
@@ -229,7 +247,7 @@ impl<'a> Tree<'a> {
         Tree {
             reduction,
             pass,
-            origins: origins.clone(),
+            origins: Origins(Cursors::from_slice(&origins.0)),
             first,
             count,
             spare: Vec::new(),
@@ -238,31 +256,45 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn reduce(&mut self, block: &Block, into: &States, depth: usize) -> Result<()> {
+    /// Leaves `block` as it found it, unless it fails.
+    fn reduce(&mut self, block: &mut [Range<usize>], into: States, depth: usize) -> Result<()> {
         if let Some(go_on) = &mut self.go_on
             && block.iter().map(Range::len).product::<usize>() >= LONG_BLOCK
         {
             go_on()?;
         }
-        let Some([left, right]) = self.reduction.split(&self.pass.nest, block) else {
+        let Some(Cut { axis, middle }) = self.reduction.cut(&self.pass.nest, block) else {
             self.reset(into);
             return self.leaf(block, into);
         };
-        self.reduce(&left, into, depth)?;
-        if self.spare.len() == depth {
-            self.spare.push(Buffer::new(self.reduction.bytes(self.count))?);
-        }
-        let spare = self.reduction.place(self.spare[depth].as_ptr(), self.count, 0);
-        self.reduce(&right, &spare, depth + 1)?;
-        self.reduction.merge(into, &spare, self.count)
+        let whole = block[axis].clone();
+        block[axis] = whole.start..middle;
+        self.reduce(block, into, depth)?;
+
+        let (mut few, bytes) = ([0_u64; STACK_STATES], self.reduction.bytes(self.count));
+        let buffer = if bytes <= size_of_val(&few) {
+            few.as_mut_ptr().cast()
+        } else {
+            if self.spare.len() == depth {
+                self.spare.push(Buffer::new(bytes)?);
+            }
+            self.spare[depth].as_ptr()
+        };
+        let spare = States::Spare { buffer, count: self.count, first: 0 };
+        block[axis] = middle..whole.end;
+        self.reduce(block, spare, depth + 1)?;
+        block[axis] = whole;
+        self.reduction.merge(into, spare, self.count)
     }
 
-    fn reset(&self, states: &States) {
+    #[inline]
+    fn reset(&self, states: States) {
         fn fill<T: Copy>(first: *mut u8, count: usize, identity: T) {
             // SAFETY: states are aligned for any part, and the tile has `count` of them.
             (0..count).for_each(|index| unsafe { first.cast::<T>().add(index).write(identity) });
         }
-        for (&Part { size, identity, .. }, &first) in self.reduction.parts.iter().zip(states) {
+        for part @ (_, &Part { size, identity, .. }) in self.reduction.parts.iter().enumerate() {
+            let first = states.of(part);
             match size {
                 1 => fill(first, self.count, identity as u8),
                 2 => fill(first, self.count, identity as u16),
@@ -272,9 +304,10 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn leaf(&mut self, block: &Block, into: &States) -> Result<()> {
-        for (part, state) in self.reduction.parts.iter().zip(into) {
-            self.origins.0[part.stream].address = state.wrapping_sub(self.first * part.size);
+    #[inline]
+    fn leaf(&mut self, block: &[Range<usize>], into: States) -> Result<()> {
+        for part @ (_, &Part { stream, size, .. }) in self.reduction.parts.iter().enumerate() {
+            self.origins.0[stream].address = into.of(part).wrapping_sub(self.first * size);
         }
         let Pass { nest, sweep, .. } = self.pass;
         let (rows, Range { start, end }) = (&block[nest.row], block[nest.column].clone());
@@ -283,14 +316,14 @@ impl<'a> Tree<'a> {
         self.pass.each_rectangle(&self.origins, block, |cursors| {
             // A loop empties its accumulators after each row, so a long row is cut into rows.
             for row in rows.clone().take_while(|_| long) {
-                let as_rows = |it: &Cursor| Cursor {
-                    address: it.at(row, start),
-                    row_stride: it.column_stride * RUN as isize,
-                    ..*it
-                };
-                let cursors: Cursors = cursors.iter().map(as_rows).collect();
+                let mut as_rows = Cursors::new();
+                for cursor in cursors {
+                    let (address, row_stride) =
+                        (cursor.at(row, start), cursor.column_stride * RUN as isize);
+                    as_rows.push(Cursor { address, row_stride, ..*cursor });
+                }
                 // SAFETY: these are the first `runs * RUN` columns of this row of the block.
-                unsafe { sweep.run(&cursors, 0..runs, 0..RUN, self.report)? };
+                unsafe { sweep.run(&as_rows, 0..runs, 0..RUN, self.report)? };
             }
             // SAFETY: the block is within the nest, and the states are the tile's.
             unsafe { sweep.run(cursors, rows.clone(), start + runs * RUN..end, self.report) }

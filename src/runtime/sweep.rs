@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Report;
+use super::streaming::Streaming;
 use crate::codegen::{CompiledKernel, Cursor, Flavor, Stop};
 use crate::error::Result;
 
-const CACHE_LINE: usize = 64;
 /// The lanes of the loop for rare blocks, which is compiled for size and not for speed.
 const RARE_LANES: usize = 4;
 
@@ -19,8 +19,8 @@ pub(super) struct Sweep {
     pub may_revisit: bool,
     /// Whether the loop keeps a reduction in registers, so that a row cannot be resumed.
     pub accumulates: bool,
-    /// The streams that are stored around the caches, if any.
-    pub streamed: Vec<usize>,
+    /// With this, the thread must [fence](super::streaming::fence) before another reads.
+    pub streaming: Option<Streaming>,
 }
 
 impl Sweep {
@@ -31,11 +31,11 @@ impl Sweep {
         while may_revisit && lanes > kernel.register_lanes && wasteful(lanes) {
             lanes /= 2;
         }
-        Sweep { kernel, lanes, may_revisit, accumulates: false, streamed: Vec::new() }
+        Sweep { kernel, lanes, may_revisit, accumulates: false, streaming: None }
     }
 
     pub fn flavor(&self) -> Flavor {
-        if self.streamed.is_empty() { Flavor::Common } else { Flavor::Streaming }
+        if self.streaming.is_none() { Flavor::Common } else { Flavor::Streaming }
     }
 
     /// # Safety
@@ -50,7 +50,10 @@ impl Sweep {
         report: &mut Report,
     ) -> Result<()> {
         let mut rectangle = Rectangle { sweep: self, cursors, rows, report };
-        if self.streamed.is_empty() { rectangle.cover(columns) } else { rectangle.stream(columns) }
+        match &self.streaming {
+            None => rectangle.cover(columns),
+            Some(streaming) => rectangle.stream(streaming, columns),
+        }
     }
 }
 
@@ -85,26 +88,28 @@ impl Rectangle<'_> {
     }
 
     /// Streams the whole cache lines of each row, and covers its two ends as usual.
-    fn stream(&mut self, columns: Range<usize>) -> Result<()> {
-        let Sweep { lanes, ref streamed, .. } = *self.sweep;
+    fn stream(&mut self, streaming: &Streaming, columns: Range<usize>) -> Result<()> {
         for row in self.rows.clone() {
             self.rows = row..row + 1;
-            let aligned = |&column: &usize| {
-                streamed.iter().all(|&it| self.cursors[it].at(row, column).addr() % CACHE_LINE == 0)
-            };
-            let first = (columns.start..columns.end.min(columns.start + CACHE_LINE)).find(aligned);
-            let whole = first.map_or(0, |first| (columns.end - first) & !(lanes - 1));
-            let Some(first) = first.filter(|_| whole > 0) else {
-                self.cover(columns.clone())?;
-                continue;
-            };
-            if first > columns.start {
-                self.cover(columns.start..first.max(columns.start + lanes))?;
+            let aligned = streaming.first_aligned(self.cursors, row, columns.start);
+            let mut column = aligned.map_or(columns.end, |column| column.min(columns.end));
+            self.cover(columns.start..column)?;
+            if (columns.end - column) % streaming.line_lanes > 0 {
+                streaming.announce(self.cursors, row, columns.end - 1);
             }
-            self.rounds(lanes, Flavor::Streaming, first..first + whole, whole)?;
-            if first + whole < columns.end {
-                self.cover(columns.end - lanes..columns.end)?;
+            for lanes in [self.sweep.lanes, streaming.line_lanes] {
+                let whole = (columns.end - column) & !(lanes.max(streaming.line_lanes) - 1);
+                if whole > 0 {
+                    self.rounds(
+                        lanes.min(self.sweep.lanes),
+                        Flavor::Streaming,
+                        column..column + whole,
+                        whole,
+                    )?;
+                }
+                column += whole;
             }
+            self.cover(column..columns.end)?;
         }
         Ok(())
     }
@@ -127,13 +132,19 @@ impl Rectangle<'_> {
         *tally += (self.rows.len() * fresh) as u64;
         match self.call(lanes, flavor, self.rows.clone(), columns.clone())? {
             None => Ok(()),
-            Some(stop) => self.resume(lanes, columns, stop),
+            Some(stop) => self.resume(lanes, flavor, columns, stop),
         }
     }
 
     /// Carries on from a round that holds a rare lane.
     #[cold]
-    fn resume(&mut self, lanes: usize, columns: Range<usize>, first: Stop) -> Result<()> {
+    fn resume(
+        &mut self,
+        lanes: usize,
+        flavor: Flavor,
+        columns: Range<usize>,
+        first: Stop,
+    ) -> Result<()> {
         let mut next = Some(first);
         while let Some(Stop { row, column }) = next {
             let (rare_lanes, rare) = match self.sweep.accumulates {
@@ -142,10 +153,8 @@ impl Rectangle<'_> {
             };
             self.report.rare += rare.len() as u64;
             self.call(rare_lanes, Flavor::Rare, row..row + 1, rare.clone())?;
-            next = match self.call(lanes, Flavor::Common, row..row + 1, rare.end..columns.end)? {
-                None => {
-                    self.call(lanes, Flavor::Common, row + 1..self.rows.end, columns.clone())?
-                }
+            next = match self.call(lanes, flavor, row..row + 1, rare.end..columns.end)? {
+                None => self.call(lanes, flavor, row + 1..self.rows.end, columns.clone())?,
                 stopped => stopped,
             };
         }

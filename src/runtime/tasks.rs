@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::{Report, pool};
+use super::{Report, pool, streaming};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Is told the share of a long run that is done, on the calling thread, and may stop it.
@@ -107,7 +107,9 @@ impl Crew<'_> {
             let mut report = Report::default();
             let poll = poll.map(|poll| poll as &mut dyn FnMut());
             let tasks = Tasks { queues: &queues, current, exhausted: 0, stopped: &stopped, poll };
-            record(work(tasks, &mut report).map(|()| report));
+            let result = work(tasks, &mut report);
+            streaming::fence();
+            record(result.map(|()| report));
         };
 
         let mut poll = || {

@@ -176,8 +176,8 @@ impl<'a> Frame<'a> {
             .map(|pointer| (Argument::Register(POINTERS[pointer]), pointer_word(pointer)))
     }
 
-    /// The whole function. `fence` orders its streaming stores before whatever follows it.
-    pub fn surround(&self, allocation: &Allocation, fence: bool) -> Result<Writer, Unsupported> {
+    /// The whole function.
+    pub fn surround(&self, allocation: &Allocation) -> Result<Writer, Unsupported> {
         let [setup, row_start, body, row_end] = &allocation.parts;
         let mut code = Writer::new();
         self.enter(&mut code, allocation.spill_bytes)?;
@@ -197,9 +197,6 @@ impl<'a> Frame<'a> {
 
         code.emit(Code::Mov_r8_imm8, &[Argument::Register(Register::AL), Argument::Byte(1)]);
         let exit = code.label();
-        if fence {
-            code.emit(Code::Sfence, &[]);
-        }
         for (register, word) in self.saved_registers() {
             code.emit(Code::Mov_r64_rm64, &[register, word]);
         }

@@ -46,7 +46,7 @@ pub(super) fn target(isa: Isa) -> Target {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Tuning {
     /// Dense stores of 16 bytes or more bypass the caches. The first column of every row of
-    /// those streams must then be aligned to 64 bytes.
+    /// those streams must then be aligned to 64 bytes, and the caller must fence.
     pub streaming: bool,
     /// How many bytes ahead each dense load is prefetched.
     pub prefetch: Option<usize>,
@@ -103,5 +103,5 @@ pub(super) fn assemble(
     let frame = Frame::new(body);
     let machine = select::select(body, &frame, isa, tuning)?;
     let allocation = allocate::allocate(&machine, &frame);
-    frame.surround(&allocation, tuning.streaming)?.finish(&machine.pool)
+    frame.surround(&allocation)?.finish(&machine.pool)
 }

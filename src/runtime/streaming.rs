@@ -1,0 +1,89 @@
+//! Stores that bypass the caches, for results too large to stay in them.
+
+use rustc_hash::FxHashMap;
+
+use crate::codegen::{Cursor, Machine};
+use crate::lanes::Access;
+use crate::plan::Kernel;
+
+const CACHE_LINE: usize = 64;
+/// With more bytes than this in play, a result has left the cache before anyone reads it.
+const LEAST_BYTES: usize = 40 << 20;
+/// Streaming pays only where whole cache lines far outnumber the ends of rows.
+const LEAST_ROW_BYTES: usize = 4096;
+
+/// The stores of a kernel that streams them all.
+pub(super) struct Streaming {
+    stores: Vec<usize>,
+    /// The columns that fill whole cache lines of each.
+    pub line_lanes: usize,
+}
+
+impl Streaming {
+    /// `None` where it does not pay, for rows of `columns` elements.
+    pub fn new(
+        kernel: &Kernel,
+        accesses: &[Access],
+        columns: usize,
+        machine: Machine,
+    ) -> Option<Streaming> {
+        let stores: Vec<usize> = kernel.formula.stores.iter().map(|&(stream, _)| stream).collect();
+        let narrowest = stores.iter().map(|&it| kernel.formula.streams[it].dtype.size()).min()?;
+        let pays = machine.is_wide()
+            && !kernel.in_place
+            && kernel.formula.folds.is_empty()
+            && !accesses.contains(&Access::Strided)
+            && stores.iter().all(|&it| accesses[it] == Access::Dense)
+            && columns >= LEAST_ROW_BYTES / narrowest
+            && bytes_in_play(kernel) > LEAST_BYTES;
+        pays.then_some(Streaming { stores, line_lanes: CACHE_LINE / narrowest })
+    }
+
+    /// The first column from `start` on at which every store begins a cache line, if any does.
+    pub fn first_aligned(&self, cursors: &[Cursor], row: usize, start: usize) -> Option<usize> {
+        (start..start + self.line_lanes).find(|&column| {
+            self.stores.iter().all(|&it| cursors[it].at(row, column).addr() % CACHE_LINE == 0)
+        })
+    }
+
+    /// Fetches the lines that an ordinary store is going to need. The streaming stores behind it
+    /// would otherwise wait for them.
+    pub fn announce(&self, cursors: &[Cursor], row: usize, column: usize) {
+        self.stores.iter().for_each(|&stream| prefetch(cursors[stream].at(row, column)));
+    }
+}
+
+/// The streams of one array, as in a stencil, count once.
+fn bytes_in_play(kernel: &Kernel) -> usize {
+    let mut places = FxHashMap::default();
+    for (stream, format) in kernel.streams.iter().zip(&kernel.formula.streams) {
+        let moving = kernel.shape.iter().zip(&stream.strides).filter(|it| *it.1 != 0);
+        let bytes = moving.fold(format.dtype.size(), |bytes, it| bytes.saturating_mul(*it.0));
+        let most = places.entry(stream.place).or_insert(bytes);
+        *most = bytes.max(*most);
+    }
+    places.into_values().fold(0, usize::saturating_add)
+}
+
+std::cfg_select! {
+    target_arch = "x86_64" => {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch, _mm_sfence};
+
+        /// Shows this thread's streaming stores to the others.
+        #[inline]
+        pub(super) fn fence() {
+            // SAFETY: every x86_64 CPU has SSE.
+            unsafe { _mm_sfence() }
+        }
+
+        fn prefetch(address: *const u8) {
+            // SAFETY: as above, and a prefetch never faults.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+        }
+    }
+    _ => {
+        pub(super) fn fence() {}
+
+        fn prefetch(_: *const u8) {}
+    }
+}
