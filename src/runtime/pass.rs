@@ -68,7 +68,7 @@ impl Pass {
         let tasks = (nanoseconds / (nanoseconds / 32.0).clamp(750.0, 50_000.0)).max(1.0);
         let kept = nest.count(&nest.whole, false);
         let budget = (kept as f64 / tasks).ceil() as usize;
-        let reduction = (!folds.is_empty()).then(|| Reduction::new(kernel, machine));
+        let reduction = (!folds.is_empty()).then(|| Reduction::new(kernel, &nest, machine));
         let tile =
             nest.tile(reduction.as_ref().map_or(budget, |_| Reduction::budget(&nest, budget)));
         let route = |(index, stream): (usize, &Stream)| Route {

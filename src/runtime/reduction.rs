@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::nest::{Block, Nest};
 use super::pass::{Cursors, Origins, Pass};
 use super::sweep::Sweep;
@@ -25,6 +27,8 @@ const PAIRWISE_CHAIN: usize = 16;
 const PLAIN_CHAIN: usize = 256;
 /// The columns that a pairwise sum keeps in its accumulators.
 const RUN: usize = ORDERED_LANES * PAIRWISE_CHAIN;
+/// The runs of one row in a leaf. Their sums are kept, and then added up as a run is.
+const MOST_RUNS: usize = 128;
 /// The states in a tile: few enough to stay in cache, and enough for long reads of each row.
 const TILE_STATES: usize = 2048;
 /// The most bytes of partial states that threads hand back.
@@ -39,7 +43,7 @@ const STACK_STATES: usize = 8;
 #[derive(Clone, Copy)]
 enum States<'a> {
     /// Among the kernel's own, from `first` on.
-    Own { origins: &'a Origins, first: usize },
+    Own { cursors: &'a [Cursor], first: usize },
     /// In a buffer with room for `count` of each part, from `first` on.
     Spare { buffer: *mut u8, count: usize, first: usize },
 }
@@ -49,7 +53,7 @@ impl States<'_> {
     #[inline]
     fn of(self, (index, part): (usize, &Part)) -> *mut u8 {
         let (start, first) = match self {
-            States::Own { origins, first } => (origins.0[part.stream].address, first),
+            States::Own { cursors, first } => (cursors[part.stream].address, first),
             States::Spare { buffer, count, first } => {
                 (buffer.wrapping_add(index * count * size_of::<u64>()), first)
             }
@@ -69,6 +73,8 @@ pub(super) struct Reduction {
     pairwise: bool,
     /// Merges one set of states into another.
     merge: Sweep,
+    /// Merges adjacent states into one, if the rows are long enough to need it.
+    total: Option<Sweep>,
 }
 
 struct Part {
@@ -92,20 +98,23 @@ struct Tree<'a> {
 }
 
 impl Reduction {
-    pub fn new(kernel: &Kernel, machine: Machine) -> Reduction {
+    pub fn new(kernel: &Kernel, nest: &Nest, machine: Machine) -> Reduction {
         let formula = &kernel.formula;
         let part = |(stream, identity): (usize, u64)| Part {
             stream,
             size: formula.streams[stream].dtype.size(),
             identity,
         };
-        let merger = formula.merger();
-        let accesses = vec![Access::Dense; merger.streams.len()];
-        Reduction {
-            parts: formula.states().map(part).collect(),
-            pairwise: formula.folds.iter().any(|fold| fold.reducer == Reducer::PairwiseSum),
-            merge: Sweep::new(cache::kernel(merger, accesses, machine), TILE_STATES, false),
-        }
+        let parts: Vec<Part> = formula.states().map(part).collect();
+        let merger = |into: Access| {
+            let accesses = [into, Access::Dense].map(|access| vec![access; parts.len()]).concat();
+            Sweep::new(cache::kernel(formula.merger(), accesses, machine), TILE_STATES, false)
+        };
+        let pairwise = formula.folds.iter().any(|fold| fold.reducer == Reducer::PairwiseSum);
+        let column = &nest.axes[nest.column];
+        let total = (pairwise && column.reduced && column.extent > PAIRWISE_CHAIN * RUN)
+            .then(|| Sweep { lanes: ORDERED_LANES, accumulates: true, ..merger(Access::Row) });
+        Reduction { merge: merger(Access::Dense), total, parts, pairwise }
     }
 
     /// The states in a tile, where a task's worth of work has `wanted`.
@@ -124,7 +133,7 @@ impl Reduction {
         report: &mut Report,
     ) -> Result<()> {
         let mut tree = Tree::new(self, pass, origins, block, report);
-        tree.reduce(&mut block.clone(), States::Own { origins, first: tree.first }, 0)
+        tree.reduce(&mut block.clone(), States::Own { cursors: &origins.0, first: tree.first }, 0)
     }
 
     /// Shares out tiles, and where those are too few, subtrees. See [`Pass::run`] for safety.
@@ -147,7 +156,7 @@ impl Reduction {
 
         let partials = Buffer::new(self.bytes(states) * ((1 << depth) - 1))?;
         let states_of = |subtree: usize, first: usize| match subtree {
-            0 => States::Own { origins, first },
+            0 => States::Own { cursors: &origins.0, first },
             _ => {
                 let buffer = partials.as_ptr().wrapping_add(self.bytes(states) * (subtree - 1));
                 States::Spare { buffer, count: states, first }
@@ -163,14 +172,14 @@ impl Reduction {
                 let into = states_of(subtree, tree.first);
                 match self.subtree(nest, tile, depth, subtree) {
                     Some(mut block) => tree.reduce(&mut block, into, 0)?,
-                    None => tree.reset(into),
+                    None => self.reset(into, tree.count),
                 }
             }
             Ok(())
         })?;
         for distance in (0..depth).map(|level| 1 << level) {
             for left in (0..1 << depth).step_by(2 * distance) {
-                self.merge(states_of(left, 0), states_of(left + distance, 0), states)?;
+                self.merge(&self.merge, states_of(left, 0), states_of(left + distance, 0), states)?;
             }
         }
         Ok(())
@@ -207,7 +216,15 @@ impl Reduction {
                     Some(Cut { axis, middle: range.start + units.next_power_of_two() / 2 * unit });
             }
         }
-        cut.filter(|_| chain > if self.pairwise { PAIRWISE_CHAIN } else { PLAIN_CHAIN })
+        let is_one_row = cut.as_ref().is_some_and(|cut| {
+            cut.axis == nest.column && chain == block[cut.axis].len().div_ceil(RUN)
+        });
+        let longest = match self.pairwise {
+            true if is_one_row => MOST_RUNS,
+            true => PAIRWISE_CHAIN,
+            false => PLAIN_CHAIN,
+        };
+        cut.filter(|_| chain > longest)
     }
 
     /// The bytes of a buffer for `count` states.
@@ -215,15 +232,61 @@ impl Reduction {
         self.parts.len() * count * size_of::<u64>()
     }
 
-    fn merge(&self, into: States, from: States, count: usize) -> Result<()> {
+    #[inline]
+    fn reset(&self, states: States, count: usize) {
+        fn fill<T: Copy>(first: *mut u8, count: usize, identity: T) {
+            // SAFETY: states are aligned for any part, and there are `count` of them.
+            (0..count).for_each(|index| unsafe { first.cast::<T>().add(index).write(identity) });
+        }
+        for part @ (_, &Part { size, identity, .. }) in self.parts.iter().enumerate() {
+            let first = states.of(part);
+            match size {
+                1 => fill(first, count, identity as u8),
+                2 => fill(first, count, identity as u16),
+                4 => fill(first, count, identity as u32),
+                _ => fill(first, count, identity),
+            }
+        }
+    }
+
+    /// Folds `runs` rows of [`RUN`] columns into one state. See [`Sweep::run`] for safety.
+    #[inline]
+    unsafe fn fold_runs(
+        &self,
+        sweep: &Sweep,
+        cursors: &[Cursor],
+        runs: usize,
+        report: &mut Report,
+    ) -> Result<()> {
+        let Some(total) = self.total.as_ref().filter(|_| runs > PAIRWISE_CHAIN) else {
+            // SAFETY: passed on from the caller.
+            return unsafe { sweep.run(cursors, 0..runs, 0..RUN, report) };
+        };
+        // Whole rounds of the merger, with identities at the end.
+        let count = runs.next_multiple_of(ORDERED_LANES);
+        let mut buffer = SmallVec::<[u64; 2 * MOST_RUNS]>::with_capacity(self.parts.len() * count);
+        let each_run = States::Spare { buffer: buffer.as_mut_ptr().cast(), count, first: 0 };
+        self.reset(each_run, count);
+        let mut diverted = Cursors::from_slice(cursors);
+        for part @ (_, &Part { stream, size, .. }) in self.parts.iter().enumerate() {
+            (diverted[stream].address, diverted[stream].row_stride) =
+                (each_run.of(part), size as isize);
+        }
+        // SAFETY: passed on from the caller, and each run has a state.
+        unsafe { sweep.run(&diverted, 0..runs, 0..RUN, report)? };
+        self.merge(total, States::Own { cursors, first: 0 }, each_run, count)
+    }
+
+    /// Runs one of the two mergers over `count` states of `from`.
+    fn merge(&self, merger: &Sweep, into: States, from: States, count: usize) -> Result<()> {
         let mut cursors = Cursors::new();
         for states in [into, from] {
             for part in self.parts.iter().enumerate() {
                 cursors.push(Cursor { address: states.of(part), row_stride: 0, column_stride: 0 });
             }
         }
-        // SAFETY: each part of both has `count` adjacent states.
-        unsafe { self.merge.run(&cursors, 0..1, 0..count, &mut Report::default()) }
+        // SAFETY: each part of `from` has `count` adjacent states, and `into` has what it needs.
+        unsafe { merger.run(&cursors, 0..1, 0..count, &mut Report::default()) }
     }
 }
 
@@ -264,7 +327,7 @@ impl<'a> Tree<'a> {
             go_on()?;
         }
         let Some(Cut { axis, middle }) = self.reduction.cut(&self.pass.nest, block) else {
-            self.reset(into);
+            self.reduction.reset(into, self.count);
             return self.leaf(block, into);
         };
         let whole = block[axis].clone();
@@ -284,24 +347,7 @@ impl<'a> Tree<'a> {
         block[axis] = middle..whole.end;
         self.reduce(block, spare, depth + 1)?;
         block[axis] = whole;
-        self.reduction.merge(into, spare, self.count)
-    }
-
-    #[inline]
-    fn reset(&self, states: States) {
-        fn fill<T: Copy>(first: *mut u8, count: usize, identity: T) {
-            // SAFETY: states are aligned for any part, and the tile has `count` of them.
-            (0..count).for_each(|index| unsafe { first.cast::<T>().add(index).write(identity) });
-        }
-        for part @ (_, &Part { size, identity, .. }) in self.reduction.parts.iter().enumerate() {
-            let first = states.of(part);
-            match size {
-                1 => fill(first, self.count, identity as u8),
-                2 => fill(first, self.count, identity as u16),
-                4 => fill(first, self.count, identity as u32),
-                _ => fill(first, self.count, identity),
-            }
-        }
+        self.reduction.merge(&self.reduction.merge, into, spare, self.count)
     }
 
     #[inline]
@@ -323,7 +369,7 @@ impl<'a> Tree<'a> {
                     as_rows.push(Cursor { address, row_stride, ..*cursor });
                 }
                 // SAFETY: these are the first `runs * RUN` columns of this row of the block.
-                unsafe { sweep.run(&as_rows, 0..runs, 0..RUN, self.report)? };
+                unsafe { self.reduction.fold_runs(sweep, &as_rows, runs, self.report)? };
             }
             // SAFETY: the block is within the nest, and the states are the tile's.
             unsafe { sweep.run(cursors, rows.clone(), start + runs * RUN..end, self.report) }
