@@ -7,7 +7,7 @@
 //! | `rcx` | The column less the end column, so that it counts up to zero |
 //! | `rax`, `rdx` | Scratch within one step |
 //! | `r11` | Scratch within one instruction |
-//! | `r8` to `r10`, `rbx`, `r12` to `r15` | The first eight streams' pointers |
+//! | `r8` to `r10`, `rbx`, `r12` to `r15` | The first eight streams' pointers, and in any that are left, what moves them to the next row |
 //!
 //! Below `rbp` lie the other arguments, the saved registers and the other streams' pointers.
 //! The spills run up from `rsp`, which is then aligned to 64 bytes.
@@ -73,13 +73,17 @@ struct Pointer {
     walk: Walk,
     /// A register, or a word of the frame.
     place: Argument,
+    /// A register, or the cursor's field.
+    row_stride: Argument,
 }
 
 pub(super) struct Frame<'a> {
     body: &'a VectorLoop,
     /// For each stream that the loop walks along.
     pointers: Vec<Option<Pointer>>,
+    /// The pointers and all else that took one of [`POINTERS`].
     pointer_count: usize,
+    first_index: Argument,
 }
 
 fn word(index: usize) -> Argument {
@@ -115,7 +119,12 @@ fn row_address(register: Argument, stream: usize) -> [Instruction; 3] {
 
 impl<'a> Frame<'a> {
     pub fn new(body: &'a VectorLoop) -> Frame<'a> {
-        let mut frame = Frame { body, pointers: vec![None; body.streams.len()], pointer_count: 0 };
+        let mut frame = Frame {
+            body,
+            pointers: vec![None; body.streams.len()],
+            pointer_count: 0,
+            first_index: word(FIRST_INDEX),
+        };
         for step in &body.steps {
             let (stream, access) = match step.operation {
                 Operation::Load { stream, .. } | Operation::Store { stream, .. } => {
@@ -134,8 +143,20 @@ impl<'a> Frame<'a> {
                 let number = frame.pointer_count;
                 frame.pointer_count += 1;
                 let register = POINTERS.get(number).copied().map(Argument::Register);
-                Pointer { walk, place: register.unwrap_or_else(|| pointer_word(number)) }
+                Pointer {
+                    walk,
+                    place: register.unwrap_or_else(|| pointer_word(number)),
+                    row_stride: row_stride(stream),
+                }
             });
+        }
+        // Loads between two rows queue behind those of the first, and hold up those of the second.
+        let strides = frame.pointers.iter_mut().flatten().map(|pointer| &mut pointer.row_stride);
+        let spare = POINTERS.iter().skip(frame.pointer_count);
+        for (place, &register) in std::iter::once(&mut frame.first_index).chain(strides).zip(spare)
+        {
+            *place = Argument::Register(register);
+            frame.pointer_count += 1;
         }
         frame
     }
@@ -244,7 +265,7 @@ impl<'a> Frame<'a> {
         }
 
         code.emit(Code::Mov_r64_rm64, &[RDX, end_column]);
-        for (stream, Pointer { walk, place }) in self.walks() {
+        for (stream, Pointer { walk, place, row_stride: stride }) in self.walks() {
             let sum =
                 if let Argument::Register(register) = place { register } else { Register::RAX };
             let sum_register = Argument::Register(sum);
@@ -261,6 +282,12 @@ impl<'a> Frame<'a> {
             if sum == Register::RAX {
                 code.emit(Code::Mov_rm64_r64, &[place, RAX]);
             }
+            if let Argument::Register(_) = stride {
+                code.emit(Code::Mov_r64_rm64, &[stride, row_stride(stream)]);
+            }
+        }
+        if let Argument::Register(_) = self.first_index {
+            code.emit(Code::Mov_r64_rm64, &[self.first_index, INDEX]);
         }
         Ok(())
     }
@@ -268,7 +295,7 @@ impl<'a> Frame<'a> {
     /// Moves on by one round, and sets the zero flag if that ends the row.
     fn next_columns(&self, code: &mut Writer) {
         let lanes = self.body.lanes;
-        for (stream, Pointer { walk, place }) in self.walks() {
+        for (stream, Pointer { walk, place, .. }) in self.walks() {
             match walk {
                 Walk::Indexed(_) => {}
                 Walk::Falling(size) => {
@@ -286,17 +313,17 @@ impl<'a> Frame<'a> {
     }
 
     fn next_row(&self, code: &mut Writer) {
-        code.emit(Code::Mov_r64_rm64, &[INDEX, word(FIRST_INDEX)]);
-        for (stream, Pointer { walk, place }) in self.walks() {
+        code.emit(Code::Mov_r64_rm64, &[INDEX, self.first_index]);
+        for (stream, Pointer { walk, place, row_stride }) in self.walks() {
             if !matches!(walk, Walk::Indexed(_)) {
                 code.emit(Code::Mov_r64_rm64, &[R11, INDEX]);
                 columns_to_bytes(code, stream, walk);
                 code.emit(Code::Add_rm64_r64, &[place, R11]);
             }
             if let Argument::Register(_) = place {
-                code.emit(Code::Add_r64_rm64, &[place, row_stride(stream)]);
+                code.emit(Code::Add_r64_rm64, &[place, row_stride]);
             } else {
-                code.emit(Code::Mov_r64_rm64, &[RAX, row_stride(stream)]);
+                code.emit(Code::Mov_r64_rm64, &[RAX, row_stride]);
                 code.emit(Code::Add_rm64_r64, &[place, RAX]);
             }
         }
