@@ -240,23 +240,7 @@ POLYNOMIALS: dict[str, tuple[str, list[Fit]]] = {
     ),
     "ATANH_REST": (
         "`2 atanh s = 2 s + 2/3 s^3 + s^5 P(s^2)`",
-        [log_series(DOUBLE, 7, 2)],
-    ),
-    "WIDENED_LOG2": (
-        "`2 atanh s / ln 2 = s P(s^2)`, for `f32` results",
-        [
-            Fit(
-                DOUBLE,
-                5,
-                (0, LOG_RATIO**2),
-                lambda z: 2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z) / mp.ln2,
-                lambda _: mp.ln2 / 2,
-            )
-        ],
-    ),
-    "WIDENED_EXP2": (
-        "`2^r = 1 + r P(r)`, for `f32` results",
-        [Fit(DOUBLE, 6, (-0.5, 0.5), lambda r: (2**r - 1) / r, lambda r: r / 2**r)],
+        [log_series(SINGLE, 3, 2), log_series(DOUBLE, 7, 2)],
     ),
     "SIN": (
         "`sin r = r - r^3 P(r^2)`",

@@ -3,7 +3,9 @@
 use crate::lanes::{Access, Instruction, Primitive, Program, Variance};
 
 /// A longer body no longer gains from interleaving, and compiles slowly.
-const LONGEST_UNROLLED: usize = 768;
+const LONGEST_UNROLLED: usize = 896;
+/// From this length on, a body waits for its own chain of results more than for anything else.
+const SHORTEST_CHAINED: usize = 52;
 
 fn varying(program: &Program) -> impl Iterator<Item = &Instruction> {
     let computes = |it: &&Instruction| it.primitive != Primitive::Bitcast;
@@ -21,12 +23,13 @@ pub(super) fn widest(program: &Program) -> usize {
 pub(super) fn lanes(program: &Program, register_bytes: usize, registers: usize) -> usize {
     let (widest, length) = (widest(program), varying(program).count());
     let live = most_live_bytes(program).div_ceil(widest);
-    if let Ok(u) = std::env::var("NF_U") {
-        return u.parse::<usize>().unwrap() * register_bytes / widest;
-    }
-    let fits =
-        |&factor: &usize| factor * length <= LONGEST_UNROLLED && factor * live <= 2 * registers;
-    [4, 2].into_iter().find(fits).unwrap_or(1) * register_bytes / widest
+    // The next round of a long body is too far ahead to overlap, so there latency outweighs spills.
+    let most_spilling = if length < SHORTEST_CHAINED { 0 } else { (register_bytes / 8).max(4) };
+    let fits = |&factor: &usize| {
+        factor * length <= LONGEST_UNROLLED
+            && (factor <= most_spilling || factor <= 4 && factor * live <= 2 * registers)
+    };
+    [8, 4, 2].into_iter().find(fits).unwrap_or(1) * register_bytes / widest
 }
 
 fn most_live_bytes(program: &Program) -> usize {

@@ -52,8 +52,8 @@ pub(crate) enum Flavor {
 #[cfg(target_arch = "x86_64")]
 const PREFETCH_BYTES: usize = 4096;
 
-/// Powers of two up to four registers of 64 bytes.
-const LANE_COUNTS: usize = 9;
+/// Powers of two up to eight registers of 64 bytes.
+const LANE_COUNTS: usize = 10;
 
 /// A lane program and its machine code. Threads that race to fill a slot each compile the same
 /// thing and one result is kept, so nobody waits, and a `fork` cannot leave a slot stuck.

@@ -140,6 +140,9 @@ pub(crate) enum Primitive {
     Round(Rounding),
     /// `a * 2^b`, rounded once, where `b` is a signed integer of the same width.
     Scale,
+    /// Likewise, for an `a` near 1 and a float `b` that is whole and within twice the range of
+    /// normal exponents. `b` may be NaN where `a` is.
+    ScaleNearOne,
 
     /// From an integer or a mask to any wider one.
     Extend(Sign),

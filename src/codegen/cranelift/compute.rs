@@ -13,7 +13,7 @@ const X86: bool = cfg!(target_arch = "x86_64");
 pub(in crate::codegen) fn supports(primitive: Primitive, from: Type, to: Type) -> bool {
     use Primitive::*;
     match (primitive, from) {
-        (Scale | FromHalf | ToHalf | RoundToHalf | MultiplyLowHalves, _) => false,
+        (Scale | ScaleNearOne | FromHalf | ToHalf | RoundToHalf | MultiplyLowHalves, _) => false,
         (ShiftEach(_), _) => from.bits() >= 32,
         (Narrow, _) => !X86 || from.bits() == 64,
         (Multiply, Type::Int(8)) | (Less(Sign::Unsigned), _) => !X86,

@@ -168,6 +168,8 @@ fn float(primitive: Primitive, ty: Type, isa: Isa) -> Option<Recipe> {
     let pick = |single, double| if ty.bits() == 32 { single } else { double };
     let shared = |single, double| Opcode::shared(isa, pick(single, double));
     let compare = shared(VEX_Vcmpps_xmm_xmm_xmmm128_imm8, VEX_Vcmppd_xmm_xmm_xmmm128_imm8);
+    let scale = Opcode::only(pick(
+        EVEX_Vscalefps_xmm_k1z_xmm_xmmm128b32, EVEX_Vscalefpd_xmm_k1z_xmm_xmmm128b64));
     Some(match primitive {
         Add => Commutative(shared(VEX_Vaddps_xmm_xmm_xmmm128, VEX_Vaddpd_xmm_xmm_xmmm128)),
         Subtract => Binary(shared(VEX_Vsubps_xmm_xmm_xmmm128, VEX_Vsubpd_xmm_xmm_xmmm128)),
@@ -202,9 +204,9 @@ fn float(primitive: Primitive, ty: Type, isa: Isa) -> Option<Recipe> {
         Scale if isa == Isa::Avx512 => Recipe::Scale {
             convert: Opcode::only(pick(
                 EVEX_Vcvtdq2ps_xmm_k1z_xmmm128b32, EVEX_Vcvtqq2pd_xmm_k1z_xmmm128b64)),
-            scale: Opcode::only(pick(
-                EVEX_Vscalefps_xmm_k1z_xmm_xmmm128b32, EVEX_Vscalefpd_xmm_k1z_xmm_xmmm128b64)),
+            scale,
         },
+        ScaleNearOne if isa == Isa::Avx512 => Binary(scale),
         RoundToHalf => Recipe::RoundToHalf,
         _ => return None,
     })

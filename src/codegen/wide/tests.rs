@@ -227,6 +227,7 @@ fn signatures() -> Vec<(Primitive, Vec<Type>, Type)> {
         add(&[Sqrt, Round(Rounding::Down)], &[float], float);
         add(&[NotEqual, LessEqual], &[float, float], mask);
         add(&[Scale], &[float, int], float);
+        add(&[ScaleNearOne], &[float, float], float);
         for signs in 0..4 {
             let fma = Fma { negate_product: signs & 1 == 1, negate_addend: signs > 1 };
             add(&[fma], &[float; 3], float);

@@ -51,6 +51,11 @@ impl<'b> Float<'b> {
         self.pick(127, 1023)
     }
 
+    /// Adding this rounds to an integer, and leaves that plus `offset` in the lowest bits.
+    pub fn integer_shift(self, offset: i64) -> f64 {
+        ((3 << (self.fraction_bits() - 1)) + offset) as f64
+    }
+
     /// A constant of this handle's type.
     pub fn splat(self, number: f64) -> Float<'b> {
         number.like(self)
@@ -115,6 +120,11 @@ impl<'b> Float<'b> {
     /// `self * 2^exponent`, rounded once, for any signed `exponent` of the same width.
     pub fn scale(self, exponent: Int<'b>) -> Float<'b> {
         Float(self.0.emit(Primitive::Scale, self.0.ty(), &[exponent.value()]))
+    }
+
+    /// As [`Float::scale`], within the limits of [`Primitive::ScaleNearOne`].
+    pub fn scale_near_one(self, exponent: Float<'b>) -> Float<'b> {
+        self.binary(Primitive::ScaleNearOne, exponent)
     }
 
     pub fn eq(self, other: impl Operand<Self>) -> Mask<'b> {

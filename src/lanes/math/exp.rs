@@ -71,11 +71,7 @@ fn curvature(r: Float<'_>) -> Float<'_> {
     polynomial(r, coefficients::EXPM1.of(r))
 }
 
-/// `value * 2^n`, where `n` is offset by twice the bias. Each half of `n` makes a normal factor,
-/// so the result overflows and underflows as it should.
+/// `value * 2^n`. This is cheapest where `n` is offset by twice the bias.
 pub fn scale<'b>(value: Float<'b>, n: Nearest<'b>) -> Float<'b> {
-    let place = value.fraction_bits() - 1;
-    let halved = n.bits << place;
-    let odd = halved & (1_i64 << place);
-    value * (halved ^ odd).bits_as_float() * (halved + odd).bits_as_float()
+    value.scale_near_one(n.value)
 }

@@ -8,7 +8,7 @@ use std::f64::consts::LOG2_E;
 use super::coefficients::{self, LN_2, TWO_THIRDS};
 use super::toolkit::{Nearest, Pair, between, nan_where, only_where, pass_infinity, polynomial};
 use super::{Bound, Definition, exp, integer_power, log};
-use crate::lanes::{Float, Handle, Mask, Rounding};
+use crate::lanes::{Float, Rounding};
 
 /// The greatest literal exponent that is worked out by multiplying.
 const MULTIPLIED: f64 = 64.0;
@@ -24,12 +24,14 @@ fn power<'b>(x: Float<'b>, y: Float<'b>) -> Float<'b> {
     }
     let plain_base = x.as_constant().is_some_and(|x| x > 0.0 && x.is_finite() && x != 1.0);
     let a = if plain_base { x } else { x.abs() };
-    // Where this is clear, `y ln a` is zero, even as zero times infinity or NaN.
-    let nonzero = (literal.is_none() && !plain_base).then(|| y.ne(0.0) & a.ne(1.0));
     let magnitude = match literal {
         Some(y) if y.abs() <= MODEST => to_modest(a, y),
-        _ if x.width() == 32 => widened(a, y, nonzero),
-        _ => paired(a, y, nonzero),
+        None if !plain_base => {
+            // `y ln a` counts as zero, even as zero times infinity or NaN.
+            let ordinary = to_any(a, y);
+            (y.ne(0.0) & a.ne(1.0)).select(ordinary, a.splat(1.0))
+        }
+        _ => to_any(a, y),
     };
     if plain_base {
         return magnitude;
@@ -53,31 +55,17 @@ fn with_limits<'b>(a: Float<'b>, logarithm: Float<'b>) -> Float<'b> {
     a.eq(0.0).select(f64::NEG_INFINITY, pass_infinity(a, logarithm))
 }
 
-/// `a^y` for `f32` lanes, worked out in `f64`.
-fn widened<'b>(a: Float<'b>, y: Float<'b>, nonzero: Option<Mask<'b>>) -> Float<'b> {
-    let (k, f) = log::split(a);
-    let k = with_limits(a, k);
-    let [k, f, y] = [k, f, y].map(|it| it.resize(64));
-    let s = f / (f + 2.0);
-    let exponent = y * s.mul_add(polynomial(s * s, coefficients::WIDENED_LOG2), k);
-    let exponent = exponent.at_least(-160.0).at_most(160.0);
-    let n = Nearest::to(exponent, exponent.bias());
-    let r = exponent - n.value;
-    let result = polynomial(r, coefficients::WIDENED_EXP2).mul_add(r, 1.0) * n.power_of_two();
-    let result = result.resize(32);
-    nonzero.map_or(result, |nonzero| nonzero.select(result, a.splat(1.0)))
-}
-
-/// `a^y` for `f64` lanes, worked out in pairs.
-fn paired<'b>(a: Float<'b>, y: Float<'b>, nonzero: Option<Mask<'b>>) -> Float<'b> {
+/// `a^y`, worked out in pairs.
+fn to_any<'b>(a: Float<'b>, y: Float<'b>) -> Float<'b> {
+    // Only beside a head that is out of range can the tail be larger, or NaN.
+    const TAIL: f64 = 1.0 / 256.0;
     let logarithm = precise_log(a, false);
     let Pair { head, tail } = Pair::product(y, with_limits(a, logarithm.head));
-    let in_range = head.abs().lt(-exp::UNDERFLOW.of(a));
-    let head = nonzero.map_or(head, |nonzero| only_where(nonzero, head));
-    exponential(Pair { head, tail: only_where(in_range, y.mul_add(logarithm.tail, tail)) }, true)
+    let tail = y.mul_add(logarithm.tail, tail).max_or(-TAIL).min_or(TAIL);
+    exponential(Pair { head, tail }, true)
 }
 
-/// `a^y` for a modest `y`, worked out in pairs of either width. The tail is always small.
+/// `a^y` for a modest `y`, whose tail is always small.
 fn to_modest(a: Float<'_>, y: f64) -> Float<'_> {
     let logarithm = precise_log(a, true);
     let Pair { head, tail } = Pair::product(logarithm.head, a.splat(y.abs()));
@@ -111,8 +99,8 @@ fn precise_log(a: Float<'_>, modest: bool) -> Pair<'_> {
     let (head, small, series) = if modest {
         (s + s, small, polynomial(z, coefficients::ATANH.of(a)))
     } else {
-        let [two_thirds, rest] = TWO_THIRDS.double;
-        let series = z.mul_add(polynomial(z, coefficients::ATANH_REST), rest);
+        let [two_thirds, rest] = TWO_THIRDS.of(a);
+        let series = z.mul_add(polynomial(z, coefficients::ATANH_REST.of(a)), rest);
         let start = Pair::product_plus(cube.head, a.splat(two_thirds), s + s);
         let cube_tail = square.tail.mul_add(s, cube.tail);
         (start.head, cube_tail.mul_add(series + two_thirds, start.tail + small), series)

@@ -53,18 +53,14 @@ pub struct Nearest<'b> {
 impl<'b> Nearest<'b> {
     /// The integer nearest to `x`.
     pub fn to(x: Float<'b>, offset: i64) -> Nearest<'b> {
-        let shift = Self::shift(x, offset);
+        let shift = x.integer_shift(offset);
         Self::from_shifted(x + shift, shift)
     }
 
     /// The integer nearest to `x * factor`.
     pub fn to_product(x: Float<'b>, factor: f64, offset: i64) -> Nearest<'b> {
-        let shift = Self::shift(x, offset);
+        let shift = x.integer_shift(offset);
         Self::from_shifted(x.mul_add(factor, shift), shift)
-    }
-
-    fn shift(x: Float<'b>, offset: i64) -> f64 {
-        1.5 * two_to(x.fraction_bits().into()) + offset as f64
     }
 
     fn from_shifted(shifted: Float<'b>, shift: f64) -> Nearest<'b> {

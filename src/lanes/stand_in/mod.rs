@@ -31,7 +31,8 @@ pub(super) fn expand(
     use Primitive::*;
 
     let first = Value { builder, id: *operands.first()? };
-    let int = |place: usize| Int::new(Value { builder, id: operands[place] }, Sign::Signed);
+    let operand = |place: usize| Value { builder, id: operands[place] };
+    let int = |place: usize| Int::new(operand(place), Sign::Signed);
     let stand_in = match (primitive, first.ty(), ty) {
         (Less(Sign::Unsigned), ..) => integer::less_unsigned(int(0), int(1)).value(),
         (Min(_) | Max(_), Type::Int(_), _) => integer::extreme(primitive, int(0), int(1)).value(),
@@ -52,6 +53,7 @@ pub(super) fn expand(
         }
         (RoundToHalf, ..) => half::round_to_half(Float(first)).value(),
         (Scale, ..) => scale::scale(Float(first), int(1)).value(),
+        (ScaleNearOne, ..) => scale::near_one(Float(first), Float(operand(1))).value(),
         _ => return None,
     };
     Some(stand_in.id)

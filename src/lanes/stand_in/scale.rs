@@ -1,6 +1,6 @@
 //! Scaling by a power of two that need not be a float itself.
 
-use crate::lanes::{Bounds, Float, Handle, Int};
+use crate::lanes::{Bounds, Float, Handle, Int, Primitive};
 
 /// `x * 2^exponent`, as `x * outer * outer * inner`.
 ///
@@ -25,4 +25,19 @@ pub(super) fn scale<'b>(x: Float<'b>, exponent: Int<'b>) -> Float<'b> {
     let excess = half - half.clamp(within(reach / 2));
     let outer = power(excess);
     x * outer * outer * power(exponent - excess - excess)
+}
+
+/// `x * 2^n`. Each half of `n` makes a normal factor, so the result overflows and underflows
+/// as it should.
+pub(super) fn near_one<'b>(x: Float<'b>, n: Float<'b>) -> Float<'b> {
+    let shift = x.splat(x.integer_shift(2 * x.bias()));
+    // An exponent is usually rounded by adding this shift and taking it away again.
+    let shifted = match n.0.with_constant(Primitive::Subtract) {
+        Some((shifted, bits)) if Some(bits) == shift.0.constant_bits() => Float(shifted),
+        _ => n + shift,
+    };
+    let place = x.fraction_bits() - 1;
+    let halved = shifted.to_bits() << place;
+    let odd = halved & (1_i64 << place);
+    x * (halved ^ odd).bits_as_float() * (halved + odd).bits_as_float()
 }
