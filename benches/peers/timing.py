@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import random
 import statistics
 import threading
 import time
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 _SAMPLE_SECONDS = 0.001
+# The last contestant left its own data in the caches, and it takes several calls to replace that.
+_WARMING_SECONDS = 0.004
 # A slow contestant stops early, once it has this many samples and they add up to this.
 _LEAST_SAMPLES = 3
 _BUDGET_SECONDS = 0.12
@@ -35,9 +38,10 @@ class Statement:
 
     def sample(self) -> None:
         timer, calls = timeit.Timer(self.code, globals=self.names), 1
-        if self._estimate < _LONG_SECONDS:
-            while (elapsed := timer.timeit(calls)) < _SAMPLE_SECONDS / 4:
-                calls *= 4
+        warmed = 0.0 if self._estimate < _LONG_SECONDS else math.inf
+        while warmed < _WARMING_SECONDS:
+            elapsed = timer.timeit(calls)
+            warmed += elapsed
             calls = math.ceil(calls * _SAMPLE_SECONDS / elapsed)
         self._estimate = timer.timeit(calls) / calls
         self.samples.append(self._estimate)
@@ -45,8 +49,9 @@ class Statement:
 
 def medians(statements: dict[str, Statement], rounds: int) -> dict[str, float]:
     """The seconds for one call of each statement."""
+    order = random.Random(0)
     for _ in range(rounds):
-        for statement in statements.values():
+        for statement in order.sample(list(statements.values()), len(statements)):
             if len(statement.samples) < _LEAST_SAMPLES or sum(statement.samples) < _BUDGET_SECONDS:
                 settle()
                 statement.sample()

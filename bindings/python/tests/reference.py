@@ -83,9 +83,6 @@ def _bools_subtract_as_int8(function: str, *operands: Any) -> Any:
 @_departure("where")
 def _a_weak_integer_must_fit(_: str, condition: Any, *choices: Any) -> Any:
     result = np.where(condition, *choices)
-    # In ml_dtypes a weak float widens `bfloat16` if it comes first, and only then.
-    if getattr(choices[1], "dtype", None) == BFLOAT16 and type(choices[0]) is float:
-        return np.where(np.logical_not(condition), *choices[::-1])
     for choice in filter(_is_weak, choices):
         np.array(choice, result.dtype if result.dtype in INTEGERS else float)
     return result

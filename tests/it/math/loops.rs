@@ -55,7 +55,7 @@ fn nan_infinity_and_saturation_stay_in_the_fastest_loop() {
 
 #[test]
 fn rare_lanes_leave_their_neighbours_alone() {
-    const COUNT: usize = 2000;
+    const COUNT: usize = 4000;
     for (name, format) in cases() {
         let rare = match name {
             "sin" | "cos" | "tan" => -3e30,
@@ -64,7 +64,7 @@ fn rare_lanes_leave_their_neighbours_alone() {
         };
         // Any second operand is the same in every lane.
         let text = call(name).replace(", y", ", 0.3");
-        let is_rare = |place: usize| place % 331 == 7 || place == COUNT - 1;
+        let is_rare = |place: usize| place % 661 == 7 || place == COUNT - 1;
         let plain = ordinary(COUNT, 3);
         let mixed = Vec::from_iter((0..COUNT).map(|at| if is_rare(at) { rare } else { plain[at] }));
         for options in compiled_backends() {
