@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Module, ModuleResult, default_libcall_names};
+use cranelift_module::{FuncId, Module, default_libcall_names};
 
 use super::vector_loop::Entry;
 use crate::error::{Error, ErrorKind, Result};
@@ -27,7 +27,7 @@ impl Code {
     pub(super) fn new(
         isa: OwnedTargetIsa,
         is_wide: bool,
-        define: impl FnOnce(&mut JITModule, FuncId) -> ModuleResult<()>,
+        define: impl FnOnce(&mut JITModule, FuncId) -> Result<()>,
     ) -> Result<Code> {
         let signature = super::cranelift::entry_signature(&*isa);
         let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
@@ -36,7 +36,8 @@ impl Code {
         let mut memory = Memory(ManuallyDrop::new(JITModule::new(builder)));
         let module = &mut *memory.0;
         let function = module.declare_anonymous_function(&signature).map_err(internal)?;
-        define(module, function).and_then(|()| module.finalize_definitions()).map_err(internal)?;
+        define(module, function)?;
+        module.finalize_definitions().map_err(internal)?;
         let address = module.get_finalized_function(function);
         // SAFETY: both code generators define a function with the signature of `Entry`.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(address) };

@@ -106,7 +106,11 @@ impl CompiledKernel {
             return Code::new(
                 cranelift::target_isa(self.machine.isa)?,
                 true,
-                |module, function| module.define_function_bytes(function, 64, &assembly.bytes, &[]),
+                |module, function| {
+                    module
+                        .define_function_bytes(function, 64, &assembly.bytes, &[])
+                        .map_err(super::code::internal)
+                },
             );
         }
         self.narrow(lanes, flavor)?.compile()

@@ -42,7 +42,9 @@ impl Streaming {
     /// The first column from `start` on at which every store begins a cache line, if any does.
     pub fn first_aligned(&self, cursors: &[Cursor], row: usize, start: usize) -> Option<usize> {
         (start..start + self.line_lanes).find(|&column| {
-            self.stores.iter().all(|&it| cursors[it].at(row, column).addr() % CACHE_LINE == 0)
+            self.stores
+                .iter()
+                .all(|&it| cursors[it].at(row, column).addr().is_multiple_of(CACHE_LINE))
         })
     }
 

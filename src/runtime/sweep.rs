@@ -94,7 +94,7 @@ impl Rectangle<'_> {
             let aligned = streaming.first_aligned(self.cursors, row, columns.start);
             let mut column = aligned.map_or(columns.end, |column| column.min(columns.end));
             self.cover(columns.start..column)?;
-            if (columns.end - column) % streaming.line_lanes > 0 {
+            if !(columns.end - column).is_multiple_of(streaming.line_lanes) {
                 streaming.announce(self.cursors, row, columns.end - 1);
             }
             for lanes in [self.sweep.lanes, streaming.line_lanes] {

@@ -46,7 +46,8 @@ fn goes_lane_by_lane(body: &str) -> bool {
 #[test]
 fn inner_loops_hold_packed_instructions() {
     use DType::*;
-    let cases: [(&str, &[DType], &str, (&str, &str)); 9] = [
+    type Case = (&'static str, &'static [DType], &'static str, (&'static str, &'static str));
+    let cases: [Case; 9] = [
         ("a*b + c", &[Float64; 3], "mulpd", ("fmul", ".2d")),
         ("a*b + c", &[Float32; 3], "addps", ("fadd", ".4s")),
         ("a + b", &[Int8; 2], "paddb", ("add", ".16b")),

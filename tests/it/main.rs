@@ -2,9 +2,13 @@
 
 #[cfg(feature = "cli")]
 mod cli;
+mod complex;
 mod corpus;
 mod cranelift;
+mod definitions;
+mod embedding;
 mod exact;
+mod gradient;
 mod indexing;
 mod layouts;
 mod limits;
@@ -17,4 +21,5 @@ mod runtime;
 mod support;
 mod syntax;
 mod typing;
+mod untrusted;
 mod wide;

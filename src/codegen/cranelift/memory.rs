@@ -106,8 +106,7 @@ impl Translator<'_> {
             Access::Dense | Access::Reversed => {
                 let (base, displacement) = self.block_address(stream, offset, ty, lanes);
                 // Cranelift would fold a float load into SSE's `cmpps`, which traps if unaligned.
-                let block =
-                    block_type(if self.has_avx { ty } else { Type::Int(ty.bits() as u8) }, lanes);
+                let block = block_type(if self.has_avx { ty } else { Type::Int(ty.bits()) }, lanes);
                 let mut value = self.builder.ins().load(block, UNALIGNED, base, displacement);
                 if !block.is_vector() {
                     value = self.first_lane(value, vector);

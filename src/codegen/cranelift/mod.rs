@@ -39,7 +39,9 @@ impl Function {
     }
 
     pub fn compile(mut self) -> Result<Code> {
-        Code::new(self.isa, false, |module, id| module.define_function(id, &mut self.context))
+        Code::new(self.isa, false, |module, id| {
+            module.define_function(id, &mut self.context).map_err(internal)
+        })
     }
 
     pub fn clif(&self) -> String {

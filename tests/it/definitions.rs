@@ -1,0 +1,1 @@
+//! Constants and functions that a host registers.
