@@ -116,6 +116,19 @@ impl Error {
         self
     }
 
+    /// Replaces the fact "`name` is ...", if the message has one, with "`name` is `what`".
+    pub(crate) fn restating(mut self, name: &str, what: impl fmt::Display) -> Error {
+        let message = &mut self.0.message;
+        let opening = ['(', ' '].into_iter().map(|before| format!("{before}{name} is "));
+        let start = opening.filter_map(|it| Some(message.rfind(&it)? + it.len())).max();
+        if let Some(start) = start
+            && let Some(length) = message[start..].find([',', ')'])
+        {
+            message.replace_range(start..start + length, &what.to_string());
+        }
+        self
+    }
+
     /// Attaches the text that the span refers to.
     pub(crate) fn in_text(mut self, text: &str) -> Error {
         if let Some(span) = self.span() {

@@ -139,7 +139,7 @@ impl Expression {
         inputs: &'a [Value<'a>],
         outputs: &[ArrayViewMut<'_>],
     ) -> Result<Call<'a>> {
-        self.check_count(inputs)?;
+        self.check_count(inputs.len())?;
         let found = self.recall(inputs, outputs).transpose();
         let found = found.unwrap_or_else(|| self.plan(inputs, outputs));
         let (prepared, scalars) = found.map_err(|error| error.in_text(&self.text))?;
@@ -159,18 +159,18 @@ impl Expression {
 
     /// The typed graph for these inputs.
     pub(crate) fn typed(&self, inputs: &[Value<'_>]) -> Result<(Arc<Graph>, Scalars)> {
-        self.check_count(inputs)?;
+        self.check_count(inputs.len())?;
         let (typing, scalars) = self.typing(inputs, &[]).map_err(|it| it.in_text(&self.text))?;
         Ok((typing.graph.clone(), scalars))
     }
 
     #[inline]
-    fn check_count(&self, inputs: &[Value<'_>]) -> Result<()> {
+    pub(crate) fn check_count(&self, given: usize) -> Result<()> {
         let names = self.inputs();
-        if names.len() == inputs.len() {
+        if names.len() == given {
             return Ok(());
         }
-        let (wanted, given) = (names.join(", "), inputs.len());
+        let wanted = names.join(", ");
         let message = format!("expected a value for each of ({wanted}), but got {given}");
         Err(Error::new(ErrorKind::Type, message))
     }

@@ -3,6 +3,7 @@
 mod array;
 pub mod bench;
 mod call;
+mod check;
 mod codegen;
 mod dtype;
 mod error;
@@ -25,6 +26,7 @@ struct Guide;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Layout, pool_limit, set_pool_limit};
 pub use call::Call;
+pub use check::{Checked, Declared};
 pub use dtype::{DType, Element, Kind};
 pub use error::{Error, ErrorKind, Result};
 pub use expression::Expression;

@@ -1,1 +1,3 @@
-//! The API for hosts.
+//! The API that a host program uses.
+
+mod check;
