@@ -58,7 +58,7 @@ impl Expression {
 
     /// Parses `text`, where those of `pi`, `inf` and `nan` that are in `bound` are variables.
     pub fn with_bound_names(text: &str, options: Options, bound: &[&str]) -> Result<Expression> {
-        let source = Source::parse(text, bound, &options.limits).map_err(|it| it.in_text(text))?;
+        let source = Source::parse(text, bound, &options).map_err(|it| it.in_text(text))?;
         Ok(Expression { text: text.to_owned(), source, options, memory: Mutex::default() })
     }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, ErrorKind};
+use crate::ir::Definitions;
 
 /// How an [`Expression`](crate::Expression) is compiled and run.
 ///
@@ -22,6 +23,10 @@ pub struct Options {
     pub threads: Option<usize>,
     /// Which conversions of a result into a given output are allowed.
     pub casting: Casting,
+    /// Whose typing rules apply.
+    pub dialect: Dialect,
+    /// The host's own constants and functions.
+    pub definitions: Definitions,
     /// How large an input may be.
     pub limits: Limits,
     /// Turn this off to measure what fusion gains: each operation then has a loop and a
@@ -36,6 +41,8 @@ impl Default for Options {
             isa: None,
             threads: None,
             casting: Casting::default(),
+            dialect: Dialect::default(),
+            definitions: Definitions::default(),
             limits: Limits::default(),
             fuse: true,
         }
@@ -181,6 +188,18 @@ choice! {
         SameKind = "same_kind",
         /// Any.
         Unsafe = "unsafe",
+    }
+}
+
+choice! {
+    /// Whose rules say which dtype a result has.
+    #[derive(Default)]
+    Dialect, "dialect" {
+        /// NumPy 2's.
+        #[default]
+        NumPy = "numpy",
+        /// numexpr 2.14's, where small integers widen to `int32`.
+        Numexpr = "numexpr",
     }
 }
 

@@ -48,7 +48,13 @@ macro_rules! weak_scalars {
     ($($number:ty => $variant:ident,)*) => {$(
         impl From<$number> for Value<'_> {
             fn from(value: $number) -> Self {
-                Value::Scalar(Scalar::$variant(value.into()))
+                Value::Scalar(value.into())
+            }
+        }
+
+        impl From<$number> for Scalar {
+            fn from(value: $number) -> Self {
+                Scalar::$variant(value.into())
             }
         }
     )*};

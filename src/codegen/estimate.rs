@@ -54,6 +54,7 @@ pub(super) fn nanoseconds(program: &Program, register_bytes: usize) -> f64 {
     const PER_OPERATION: f64 = 0.1;
     const PER_BYTE_MOVED: f64 = 0.004;
     const PER_STRIDED_ELEMENT: f64 = 0.25;
+    const PER_CALLBACK: f64 = 10.0;
     let moving = |stream: usize, bytes: f64| match program.streams[stream] {
         Access::Strided => PER_STRIDED_ELEMENT,
         _ => PER_BYTE_MOVED * bytes,
@@ -64,6 +65,7 @@ pub(super) fn nanoseconds(program: &Program, register_bytes: usize) -> f64 {
         match instruction.primitive {
             Primitive::Load(stream) => moving(stream, bytes),
             Primitive::Divide | Primitive::Sqrt => 10.0 * operation,
+            Primitive::Callback(_) => PER_CALLBACK,
             _ => operation,
         }
     };

@@ -19,7 +19,7 @@ pub(crate) use self::demand::Demand;
 use crate::array::{Array, Shape};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{AxisMap, Fault, Graph, NodeId, NodeKind, Scalars, Shapes};
+use crate::ir::{AxisMap, Fault, Graph, NodeId, NodeKind, Op, Scalars, Shapes};
 use crate::value::Value;
 
 /// The graph's results, in C order.
@@ -122,6 +122,10 @@ impl Oracle<'_> {
             .collect();
         let (_, bits) = operands[operands.len() - 1];
         let result = match *kind {
+            NodeKind::Apply(Op::Callback(address), _) => {
+                let numbers: Vec<f64> = operands.iter().map(|it| f64::from_bits(it.1)).collect();
+                Some(self.graph.callbacks[&address].call(&numbers).to_bits())
+            }
             NodeKind::Apply(op, _) => ops::apply(op, &operands),
             NodeKind::Cast(_, overflow) => number::cast(bits, from, dtype, overflow),
             _ => Some(bits),

@@ -27,6 +27,9 @@ impl Display for Graph {
                 NodeKind::Apply(Op::Math(function), operands) => {
                     write!(f, "{}({})", snake_case(function), joined(operands))
                 }
+                NodeKind::Apply(Op::Callback(address), operands) => {
+                    write!(f, "{}({})", self.callbacks[address].name, joined(operands))
+                }
                 NodeKind::Apply(op, operands) => {
                     write!(f, "{}({})", snake_case(op), joined(operands))
                 }

@@ -26,6 +26,7 @@ pub(crate) enum Group {
     Cast,
     Math,
     Reduction,
+    Derivative,
 }
 
 /// How a call is typed, and what it becomes.
@@ -52,6 +53,8 @@ pub(super) enum Rule {
     Imaginary,
     Cast,
     Reduce(Statistic),
+    /// Name resolution writes it out.
+    Grad,
 }
 
 /// What a function does with operands of one kind.
@@ -106,6 +109,11 @@ impl Function {
             Rule::Power => Some(MathFunction::Power),
             _ => None,
         }
+    }
+
+    /// Whether this is the integer half of `frexp`.
+    pub(super) fn gives_exponent(&self) -> bool {
+        std::ptr::eq(self, &EXPONENT)
     }
 
     /// How many arguments a call must have.
@@ -286,6 +294,9 @@ functions! {
         nanmin (AXES) Reduce(Pick(Reduction::NanMin, Reduction::Min)), "`min`, skipping NaN";
         nanmax (AXES) Reduce(Pick(Reduction::NanMax, Reduction::Max)), "`max`, skipping NaN";
     }
+    Derivative {
+        grad ("y, x") Rule::Grad, "The derivative of each element of `y` by the variable `x`";
+    }
 }
 
 #[cfg(test)]
@@ -303,6 +314,7 @@ mod tests {
                 Group::Cast => "Cast functions",
                 Group::Math => "Math functions",
                 Group::Reduction => "Reduction functions",
+                Group::Derivative => "Derivative functions",
             };
             writeln!(page, "\n### {heading}\n\n| Function | Also | Result |\n|---|---|---|")
                 .unwrap();

@@ -1,9 +1,12 @@
 //! The graph itself: a flat array of typed nodes, each after its operands.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::host::Host;
-use super::{Axes, Op, View, bits, promote, weak};
+use super::{Axes, Callback, Op, View, bits, promote, weak};
 use crate::array::{Shape, format_shape};
 use crate::dtype::{DType, Kind};
 use crate::error::{Error, ErrorKind, Span};
@@ -26,6 +29,8 @@ pub(crate) struct Graph {
     pub results: Vec<NodeId>,
     /// The name of each input.
     pub names: Vec<String>,
+    /// Keeps alive the host's functions that the nodes call, by address.
+    pub callbacks: FxHashMap<usize, Arc<Callback>>,
     pub(super) host: Option<Host>,
 }
 

@@ -9,10 +9,14 @@
 
 mod bits;
 mod builder;
+mod definitions;
+mod derivative;
+mod dialect;
 mod display;
 mod functions;
 mod graph;
 mod host;
+mod inline;
 mod op;
 mod promote;
 mod resolve;
@@ -22,6 +26,8 @@ mod typing;
 mod view;
 mod weak;
 
+pub(crate) use definitions::Callback;
+pub use definitions::Definitions;
 pub(crate) use functions::{FUNCTIONS, Function, Group};
 pub(crate) use graph::{Fault, Graph, Node, NodeId, NodeKind, Overflow, Reduction};
 pub(crate) use host::Scalars;

@@ -49,6 +49,8 @@ pub(crate) enum Op {
     Exponent,
     /// Within a bound of the true result, where all the others are exact.
     Math(MathFunction),
+    /// On `float64`: the entry of [`Graph::callbacks`](super::Graph) with this address.
+    Callback(usize),
 
     // From floats to `bool`.
     Signbit,

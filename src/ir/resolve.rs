@@ -3,12 +3,14 @@
 //! Statements end here: a local name becomes the term that was assigned to it.
 
 use std::f64::consts;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
+use super::definitions::Defined;
 use super::functions::{EXPONENT, MANTISSA, Rule};
-use super::{FUNCTIONS, Function, Group};
+use super::{Callback, Definitions, FUNCTIONS, Function, Group};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Span};
 use crate::options::Limits;
@@ -31,6 +33,8 @@ pub(super) struct Program {
     pub returns_tuple: bool,
     pub inputs: Vec<String>,
     pub constants: Vec<String>,
+    /// How much inlining and differentiation have added to the text.
+    pub generated: usize,
 }
 
 impl Program {
@@ -46,7 +50,7 @@ impl Program {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Term {
     Number(Scalar),
     Input(usize),
@@ -63,15 +67,20 @@ pub(super) enum Term {
     Index(TermId, TermId),
     Transpose(TermId),
     Call(&'static Function, Arguments),
+    Callback(Arc<Callback>, Vec<TermId>),
+    /// The derivative of a variable by itself.
+    Seed(TermId),
+    /// A derivative, and the value that it is the derivative of.
+    Derivative(TermId, TermId),
 }
 
 impl Term {
     pub fn children(&self) -> Vec<TermId> {
         match self {
-            Term::Unary(_, x) | Term::Transpose(x) => vec![*x],
-            Term::Binary(_, x, y) | Term::Index(x, y) => vec![*x, *y],
+            Term::Unary(_, x) | Term::Transpose(x) | Term::Seed(x) => vec![*x],
+            Term::Binary(_, x, y) | Term::Index(x, y) | Term::Derivative(x, y) => vec![*x, *y],
             Term::Conditional(items) => items.to_vec(),
-            Term::Tuple(items) | Term::List(items) => items.clone(),
+            Term::Tuple(items) | Term::List(items) | Term::Callback(_, items) => items.clone(),
             Term::Slice(items) => items.iter().flatten().copied().collect(),
             Term::Call(_, items) => items.iter().flatten().copied().collect(),
             _ => Vec::new(),
@@ -79,13 +88,20 @@ impl Term {
     }
 }
 
-pub(super) fn resolve(tree: &Tree, bound: &[&str], limits: &Limits) -> Result<Program> {
+pub(super) fn resolve(
+    tree: &Tree,
+    bound: &[&str],
+    definitions: &Definitions,
+    limits: &Limits,
+) -> Result<Program> {
     let mut resolver = Resolver {
         bound,
+        definitions,
         limits,
         program: Program::default(),
         resolved: Vec::with_capacity(tree.nodes.len()),
         locals: FxHashMap::default(),
+        named: FxHashSet::default(),
         inputs: FxHashMap::default(),
     };
     let dtypes: FxHashSet<ExprId> =
@@ -132,18 +148,20 @@ pub(super) fn resolve(tree: &Tree, bound: &[&str], limits: &Limits) -> Result<Pr
 
 struct Resolver<'a> {
     bound: &'a [&'a str],
+    definitions: &'a Definitions,
     limits: &'a Limits,
     program: Program,
     /// The term of each expression so far.
     resolved: Vec<TermId>,
     locals: FxHashMap<&'a str, TermId>,
+    /// The terms that a local has been used for.
+    named: FxHashSet<TermId>,
     inputs: FxHashMap<&'a str, usize>,
 }
 
 impl<'a> Resolver<'a> {
     fn add(&mut self, term: Term, span: Span) -> TermId {
-        self.program.terms.push((term, span));
-        self.program.terms.len() - 1
+        self.program.add(term, span)
     }
 
     fn term(&self, id: TermId) -> &Term {
@@ -159,7 +177,10 @@ impl<'a> Resolver<'a> {
             ExprKind::Ellipsis => Term::Ellipsis,
             ExprKind::Name(name) if name.qualified => numpy_constant(&name.text)?,
             ExprKind::Name(name) => match self.locals.get(name.text.as_str()) {
-                Some(&term) => return Ok(term),
+                Some(&term) => {
+                    self.named.insert(term);
+                    return Ok(term);
+                }
                 None => self.free_name(&name.text)?,
             },
             &ExprKind::Unary(operator, x) => Term::Unary(operator, of(x)),
@@ -173,6 +194,13 @@ impl<'a> Resolver<'a> {
                 _ => Term::Index(of(base), of(index)),
             },
             ExprKind::Attribute(base, name) => attribute(of(*base), name)?,
+            ExprKind::Call(call)
+                if let Some(function) = self.definitions.function_named(&call.name.text)
+                    && !call.is_method
+                    && !call.name.qualified =>
+            {
+                return self.call_defined(function, call, span);
+            }
             ExprKind::Call(call) => self.call(call, span)?,
         };
         Ok(self.add(term, span))
@@ -180,6 +208,11 @@ impl<'a> Resolver<'a> {
 
     /// A name that no statement has assigned to.
     fn free_name(&mut self, name: &'a str) -> Result<Term> {
+        if let Some(value) =
+            self.definitions.constant_named(name).filter(|_| !self.bound.contains(&name))
+        {
+            return Ok(Term::Number(value.clone()));
+        }
         if let Some(value) = constant(name).filter(|_| !self.bound.contains(&name)) {
             if !self.program.constants.iter().any(|known| known == name) {
                 self.program.constants.push(name.to_owned());
@@ -250,7 +283,7 @@ impl<'a> Resolver<'a> {
             ));
         }
 
-        let function = callee(call).map_err(|error| error.at(call.name.span))?;
+        let function = callee(call, self.definitions).map_err(|error| error.at(call.name.span))?;
         if matches!(name, "min" | "max") && !call.is_method && call.arguments.len() > 1 {
             let message =
                 format!("{name}() reduces one array, so its second argument would be an axis");
@@ -270,8 +303,52 @@ impl<'a> Resolver<'a> {
                 let halves = [&MANTISSA, &EXPONENT].map(|half| Term::Call(half, arguments.clone()));
                 Term::Tuple(halves.map(|half| self.add(half, span)).to_vec())
             }
+            Rule::Grad if let [Some(y), Some(x)] = arguments[..] => {
+                if !self.is_variable(x) {
+                    let error = Error::new(
+                        ErrorKind::Type,
+                        "the second argument of grad() must be a variable",
+                    );
+                    return Err(error.with_help("name it first: u = 2*x; grad(sin(u), u)"));
+                }
+                self.program.derivative(y, x, span, self.limits)?
+            }
             _ => Term::Call(function, arguments),
         })
+    }
+
+    fn is_variable(&self, term: TermId) -> bool {
+        matches!(self.term(term), Term::Input(_)) || self.named.contains(&term)
+    }
+
+    fn call_defined(&mut self, function: &Defined, call: &Call, span: Span) -> Result<TermId> {
+        let (arity, names) = match function {
+            Defined::Template(template) => (template.parameters.len(), &template.parameters[..]),
+            Defined::Callback(callback) => (callback.arity, &[][..]),
+        };
+        let by_keyword = names.iter().skip(call.arguments.len()).map_while(|name| {
+            call.keywords.iter().find(|(keyword, _)| keyword.text == *name).map(|(_, value)| value)
+        });
+        let arguments: Vec<TermId> =
+            call.arguments.iter().chain(by_keyword).map(|&id| self.resolved[id]).collect();
+        if arguments.len() != arity || call.arguments.len() + call.keywords.len() != arity {
+            let wanted = match names {
+                [] => format!("{arity} argument{}", if arity == 1 { "" } else { "s" }),
+                _ => format!("the arguments ({})", names.join(", ")),
+            };
+            return Err(Error::new(
+                ErrorKind::Type,
+                format!("{}() takes {wanted}", call.name.text),
+            ));
+        }
+        match function {
+            Defined::Template(template) => {
+                self.program.inline(template, &arguments, span, self.limits)
+            }
+            Defined::Callback(callback) => {
+                Ok(self.add(Term::Callback(callback.clone(), arguments), span))
+            }
+        }
     }
 
     fn bind(&self, function: &Function, call: &Call) -> Result<Arguments> {
@@ -314,7 +391,7 @@ pub(super) fn known(name: &str) -> &'static Function {
     Function::named(name).expect("the function is in the table")
 }
 
-fn callee(call: &Call) -> Result<&'static Function> {
+fn callee(call: &Call, definitions: &Definitions) -> Result<&'static Function> {
     let name = call.name.text.as_str();
     let is_method = |function: &Function| matches!(function.group, Group::Reduction | Group::Cast);
     match Function::named(name) {
@@ -330,7 +407,13 @@ fn callee(call: &Call) -> Result<&'static Function> {
         None => Err(unknown(
             "function",
             name,
-            FUNCTIONS.iter().flat_map(Function::names).chain(dtype_names()),
+            definitions.function_names().chain(
+                FUNCTIONS
+                    .iter()
+                    .flat_map(Function::names)
+                    .chain(dtype_names())
+                    .map(|name| -> &str { name }),
+            ),
         )),
     }
 }
@@ -391,7 +474,7 @@ fn dtype(kind: &ExprKind) -> Result<DType> {
     }
 }
 
-fn dtype_named(name: &str) -> Option<DType> {
+pub(super) fn dtype_named(name: &str) -> Option<DType> {
     DType::from_name(match name {
         "bool_" => "bool",
         "half" => "float16",
@@ -407,10 +490,9 @@ fn dtype_names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Refuses a name, and offers the nearest of the `known` ones if it is near enough.
-fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = &'static str>) -> Error {
+fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
     let unsupported = |message| Error::new(ErrorKind::Type, message);
     let nearest = match name {
-        "grad" => return unsupported("derivatives are not supported"),
         "complex" | "complex64" | "complex128" | "conj" | "conjugate" | "angle" => {
             return unsupported("complex numbers are not supported");
         }

@@ -7,7 +7,7 @@ use super::resolve::{Program, resolve};
 use super::typing::Typer;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::{Casting, Limits};
+use crate::options::{Casting, Dialect, Limits, Options};
 use crate::syntax;
 use crate::value::{Scalar, Value};
 
@@ -63,12 +63,15 @@ pub(crate) struct Signature<'a> {
 #[derive(Debug)]
 pub(crate) struct Source {
     program: Program,
+    dialect: Dialect,
 }
 
 impl Source {
     /// Parses `text`. Of `pi`, `inf` and `nan`, those in `bound` are variables.
-    pub fn parse(text: &str, bound: &[&str], limits: &Limits) -> Result<Source> {
-        Ok(Source { program: resolve(&syntax::parse(text, limits)?, bound, limits)? })
+    pub fn parse(text: &str, bound: &[&str], options: &Options) -> Result<Source> {
+        let Options { definitions, limits, dialect, .. } = options;
+        let program = resolve(&syntax::parse(text, limits)?, bound, definitions, limits)?;
+        Ok(Source { program, dialect: *dialect })
     }
 
     /// The variables, in order of first use.
@@ -101,7 +104,7 @@ impl Source {
         if !self.inputs().is_empty() || self.returns_tuple() {
             return Ok(None);
         }
-        Ok(Typer::run(&self.program, &[], limits)?.weak_result())
+        Ok(Typer::run(&self.program, &[], self.dialect, limits)?.weak_result())
     }
 
     /// Types the expression. [`Graph::scalars`] accepts the signature's own inputs.
@@ -115,7 +118,7 @@ impl Source {
         if !outputs.is_empty() && outputs.len() != results {
             return Err(miscount("output", results, outputs.len()));
         }
-        Typer::run(&self.program, inputs, limits)?.finish(outputs, casting)
+        Typer::run(&self.program, inputs, self.dialect, limits)?.finish(outputs, casting)
     }
 }
 

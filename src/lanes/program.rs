@@ -163,6 +163,8 @@ pub(crate) enum Primitive {
 
     /// On 64-bit lanes, one at a time.
     Call(Routine),
+    /// On any number of `Float(64)` lanes, one at a time: the host's function at this address.
+    Callback(usize),
 }
 
 /// How often a value changes while a kernel runs.

@@ -147,7 +147,7 @@ fn worth_a_pass(Request { graph, shapes, options, .. }: Request<'_>) -> (Vec<boo
 
 fn own_cost(kind: &NodeKind) -> u32 {
     match kind {
-        NodeKind::Apply(Op::Math(_), _) => 3 * COSTLY,
+        NodeKind::Apply(Op::Math(_) | Op::Callback(_), _) => 3 * COSTLY,
         NodeKind::Apply(Op::Divide | Op::Sqrt | Op::FloorDivide | Op::Remainder | Op::Fmod, _) => {
             COSTLY
         }

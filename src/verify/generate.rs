@@ -168,7 +168,8 @@ impl Generator {
     }
 
     fn call(&mut self) -> String {
-        let (function, name) = self.function(|it| !matches!(it, Group::Cast | Group::Reduction));
+        let (function, name) =
+            self.function(|it| !matches!(it, Group::Cast | Group::Reduction | Group::Derivative));
         let count = self.rng.usize(function.arity()..=function.positional());
         let arguments: Vec<String> = (0..count).map(|slot| format!("${slot}")).collect();
         let call = format!("{name}({})", arguments.join(", "));

@@ -1,1 +1,95 @@
 //! Derivatives.
+
+use numfuse::{ErrorKind, Value};
+
+use crate::support::{all_backends, assert_evaluates, eval, label, run, shaped};
+
+const X: [f64; 3] = [0.25, 0.5, 0.625];
+const Y: [f64; 3] = [0.7, 0.3, 1.5];
+
+#[test]
+fn each_rule_agrees_with_a_central_difference() {
+    const STEP: f64 = 1e-6;
+    let unary = "negative positive square sqrt cbrt abs fabs real imag deg2rad rad2deg exp exp2 \
+        expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arctanh \
+        erf erfc expit floor sign float64";
+    let binary = "add subtract multiply divide remainder fmod floor_divide minimum maximum fmin \
+        fmax copysign nextafter power arctan2 hypot logaddexp";
+    let others = [
+        "arccosh(1 + x) + y",
+        "fma(x, x*y, -x)",
+        "clip(x*y, x - 0.2, 0.6) + clip(y, max=2*x) + clip(y, x, None)",
+        "ldexp(x, 5)*frexp(x*y*9)[0] + frexp(x*y)[1]",
+        "(x*x if x < y else -x)*(x > 0.3) + int32(x*9)",
+        "2**x + x**3 + x**-1 + x**0.5 + y",
+        "grad(sin(x*y)*x, x)",
+        "t = x*x; grad(grad(exp(t*y), t), x)",
+    ];
+    let texts = (unary.split(' ').map(|name| format!("{name}(x*x + 0.1) + y")))
+        .chain(binary.split(' ').map(|name| format!("{name}(x*x, y) + {name}(-0.3 + 2*y, 1.1*x)")))
+        .chain(others.map(String::from));
+    for text in texts {
+        let (statements, value) = text.rsplit_once("; ").map_or(("", &*text), |it| it);
+        let program = |last: &str| format!("x; y\n{statements}\n{last}");
+        for options in all_backends() {
+            let at = |last: &str, shift: f64| {
+                let x = X.map(|x| x + shift);
+                eval(&program(last), &[(&x).into(), (&Y).into()], &options).to_vec::<f64>().unwrap()
+            };
+            let (above, below) = (at(value, STEP), at(value, -STEP));
+            for (place, slope) in at(&format!("grad({value}, x)"), 0.0).into_iter().enumerate() {
+                let expected = (above[place] - below[place]) / (2.0 * STEP);
+                let context = format!("{text} on {}: {slope} and {expected}", label(&options));
+                assert!((slope - expected).abs() < 1e-7 * (1.0 + expected.abs()), "{context}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_unselected_branch_leaves_no_nan() {
+    let x: [Value<'_>; 1] = [(&[-1.0, 0.0, 4.0]).into()];
+    assert_evaluates("grad(where(x > 0, sqrt(x), 2*x), x)", &x, "[2, 2, 0.25]");
+    assert_evaluates("grad(x**0 + x**2 + x*(1/1e-320 > 0), x)", &x, "[-1.0, 1, 9]");
+    assert_evaluates("grad(x + inf, x)", &x, "[1.0, 1, 1]");
+}
+
+#[test]
+fn scaling_survives_a_power_of_two_that_overflows() {
+    let x: [Value<'_>; 1] = [(&[3.0_f32]).into()];
+    assert_evaluates("grad(ldexp(x*2**-100, 200), x)", &x, "float32([2**100])");
+    assert_evaluates("grad(frexp(x*2**-140)[0], x)", &x, "float32([0.25])");
+}
+
+#[test]
+fn a_derivative_has_the_dtype_and_shape_of_its_value() {
+    let inputs = [shaped(&[1.0_f32, 2.0], &[2, 1]), (&[1_i8, 2]).into()];
+    assert_evaluates("grad(x + b, x)", &inputs, "float32([[1, 1], [1, 1]])");
+    assert_evaluates("x; grad(float16(b), x)", &inputs, "float16([0, 0])");
+    let inputs = [3.0.into(), (&[1.0_f32, 2.0]).into()];
+    assert_evaluates("grad(k*k*t, k)", &inputs, "float32([6, 12])");
+}
+
+#[test]
+fn a_derivative_is_one_vector_loop() {
+    let x = vec![0.5; 1024];
+    let (_, report) =
+        run("y = x*tanh(x); y, grad(y, x)", &[(&x).into()], &Default::default()).unwrap();
+    assert_eq!((report.wide + report.cranelift, report.single, report.interpreted), (1024, 0, 0));
+}
+
+#[test]
+fn what_has_no_element_wise_derivative_is_refused() {
+    let deep = (0..40).fold("sin(x)*x".to_owned(), |y, _| format!("grad({y}, x)"));
+    for (text, kind, message) in [
+        ("grad(x - mean(x), x)", ErrorKind::Type, "cannot see through mean()"),
+        ("grad(x[1:], x)", ErrorKind::Type, "cannot see through indexing"),
+        ("grad(x, 2*x)", ErrorKind::Type, "must be a variable"),
+        ("grad(x > 0, x)", ErrorKind::Type, "real float result, not bool"),
+        ("n = int32(x); grad(n/2, n)", ErrorKind::Type, "real float variable, not int32"),
+        (&deep, ErrorKind::Limit, "nodes"),
+    ] {
+        let error = run(text, &[(&X).into()], &Default::default()).unwrap_err();
+        assert!(error.kind() == kind && error.message().contains(message), "{text}: {error}");
+    }
+}

@@ -67,6 +67,7 @@ def compile(
     *,
     backend: _Backend = "auto",
     casting: _Casting = "same_kind",
+    dialect: Literal["numpy", "numexpr"] = "numpy",
     isa: _Isa | None = None,
     threads: int | None = None,
 ) -> Kernel: ...

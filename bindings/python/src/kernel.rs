@@ -218,6 +218,7 @@ impl Kernel {
         let options = PyDict::new(py);
         options.set_item("backend", self.settings.backend.name())?;
         options.set_item("casting", self.settings.casting.name())?;
+        options.set_item("dialect", self.settings.dialect.name())?;
         options.set_item("isa", self.settings.isa.map(|isa| isa.name()))?;
         options.set_item("threads", self.settings.threads)?;
         Ok(options)
@@ -245,12 +246,12 @@ pub fn source_text<'a>(text: &'a Bound<'_, PyAny>) -> PyResult<&'a str> {
 /// Parses an expression into a `Kernel`, which can be called many times.
 ///
 /// `backend` is "auto", "cranelift" or "interpreter". `casting` says which conversions into `out`
-/// are allowed. `isa` caps the x86_64 instruction set ("sse4.2", "avx2" or "avx512"), and
+/// are allowed. `dialect` is "numpy", or "numexpr" for that library's dtypes. `isa` caps the x86_64 instruction set ("sse4.2", "avx2" or "avx512"), and
 /// `threads` stands in for `get_num_threads()`.
 #[pyfunction]
 #[pyo3(
     signature = (text, /, **options),
-    text_signature = "(text, /, *, backend='auto', casting='same_kind', isa=None, threads=None)"
+    text_signature = "(text, /, *, backend='auto', casting='same_kind', dialect='numpy', isa=None, threads=None)"
 )]
 pub fn compile<'py>(
     text: &Bound<'py, PyAny>,
@@ -262,6 +263,7 @@ pub fn compile<'py>(
             "isa" | "threads" if value.is_none() => {}
             name @ "backend" => settings.backend = choice(name, &value)?,
             name @ "casting" => settings.casting = choice(name, &value)?,
+            name @ "dialect" => settings.dialect = choice(name, &value)?,
             name @ "isa" => settings.isa = Some(choice(name, &value)?),
             name @ "threads" => settings.threads = Some(count(name, &value, 1)?),
             name => return Err(raise(ErrorKind::Type, format!("compile has no option '{name}'"))),

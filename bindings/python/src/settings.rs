@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use numfuse::{Backend, Casting, ErrorKind, Isa, Options};
+use numfuse::{Backend, Casting, Dialect, ErrorKind, Isa, Options};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -12,6 +12,7 @@ use crate::error::{expected, raise, translate};
 pub struct Settings {
     pub backend: Backend,
     pub casting: Casting,
+    pub dialect: Dialect,
     pub isa: Option<Isa>,
     pub threads: Option<usize>,
     /// A bit for each of the text's constants (`pi`, `inf`, `nan`) that the caller binds.
@@ -23,6 +24,7 @@ impl Settings {
         let mut options = Options::default();
         options.backend = self.backend;
         options.casting = self.casting;
+        options.dialect = self.dialect;
         options.isa = self.isa;
         options.threads = self.threads;
         options

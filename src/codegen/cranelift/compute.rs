@@ -46,6 +46,7 @@ impl Translator<'_> {
             }
             Primitive::Extend(sign) => self.extend(a, sign, vector),
             Primitive::Convert => self.convert(a, from, ty),
+            Primitive::Callback(address) => self.callback(address, operands, step.lanes),
             Primitive::Call(routine) => self.call(routine, [a, b], step),
             _ if matches!(from, Type::Float(_)) => self.on_floats(primitive, [a, b, c], vector),
             _ => self.on_integers(primitive, [a, b], step),

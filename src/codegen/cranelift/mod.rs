@@ -3,6 +3,7 @@
 //! The lane program arrives with no dead code, with invariants hoisted and with its chains
 //! interleaved. Cranelift's optimizer would undo that order, so it is off.
 
+mod callback;
 mod compute;
 mod memory;
 mod skeleton;

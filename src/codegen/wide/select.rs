@@ -170,6 +170,7 @@ impl Selector<'_> {
             (_, Primitive::Call(routine)) => {
                 return Err(Unsupported(format!("it calls {}", routine.name)));
             }
+            (_, Primitive::Callback(_)) => return Err(Unsupported("it calls the host".into())),
             (Some(Recipe::Leaf) | None, _) => {
                 return Err(Unsupported(format!("{isa} has no {primitive:?} from {from} to {ty}")));
             }

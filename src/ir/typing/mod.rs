@@ -2,9 +2,12 @@
 
 mod comparison;
 mod elementwise;
+mod extension;
 mod indexing;
 mod list;
 mod reduction;
+
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -12,11 +15,11 @@ use smallvec::SmallVec;
 use super::builder::Builder;
 use super::host::{Operation, Recorder, Weak};
 use super::resolve::{Program, Term, TermId, known};
-use super::{Graph, InputType, NodeId, NodeKind, View, bits, promote, weak};
+use super::{Callback, Graph, InputType, NodeId, NodeKind, View, bits, promote, weak};
 use crate::array::Shape;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Span};
-use crate::options::{Casting, Limits};
+use crate::options::{Casting, Dialect, Limits};
 use crate::syntax::Comparison;
 use crate::value::{Scalar, Value};
 
@@ -29,6 +32,7 @@ enum Operand {
 pub(super) struct Typer<'a> {
     program: &'a Program,
     inputs: &'a [Value<'a>],
+    dialect: Dialect,
     limits: &'a Limits,
     graph: Builder,
     host: Recorder<'a>,
@@ -40,13 +44,20 @@ pub(super) struct Typer<'a> {
     listed: usize,
     /// The host's copy of each node that an index or an option is computed from.
     on_host: FxHashMap<NodeId, Weak>,
+    callbacks: FxHashMap<usize, Arc<Callback>>,
 }
 
 impl<'a> Typer<'a> {
-    pub fn run(program: &'a Program, inputs: &'a [Value<'a>], limits: &'a Limits) -> Result<Self> {
+    pub fn run(
+        program: &'a Program,
+        inputs: &'a [Value<'a>],
+        dialect: Dialect,
+        limits: &'a Limits,
+    ) -> Result<Self> {
         let mut typer = Typer {
             program,
             inputs,
+            dialect,
             limits,
             graph: Builder::default(),
             host: Recorder::new(inputs, limits)?,
@@ -54,6 +65,7 @@ impl<'a> Typer<'a> {
             lists: FxHashMap::default(),
             listed: 0,
             on_host: FxHashMap::default(),
+            callbacks: FxHashMap::default(),
         };
         for (id, (term, span)) in program.terms.iter().enumerate() {
             typer.graph.span = *span;
@@ -82,7 +94,13 @@ impl<'a> Typer<'a> {
             results.push(result.map_err(|error| self.explain(error, term))?);
         }
         let (nodes, results) = self.graph.finish(&results);
-        Ok(Graph { nodes, results, names: self.program.inputs.clone(), host: self.host.finish() })
+        Ok(Graph {
+            nodes,
+            results,
+            names: self.program.inputs.clone(),
+            callbacks: self.callbacks,
+            host: self.host.finish(),
+        })
     }
 
     /// A result, converted for an output.
@@ -109,7 +127,8 @@ impl<'a> Typer<'a> {
             Term::Number(ref value) => Operand::Weak(self.host.literal(value.clone())),
             Term::Input(input) => match &self.inputs[input] {
                 Value::Array(array) => {
-                    Operand::Array(self.graph.add(NodeKind::Input(input), array.dtype()))
+                    let node = self.graph.add(NodeKind::Input(input), array.dtype());
+                    Operand::Array(self.graph.convert(node, self.dialect.input(array.dtype())))
                 }
                 Value::Scalar(_) => Operand::Weak(Weak::Input(input)),
             },
@@ -140,6 +159,11 @@ impl<'a> Typer<'a> {
             Term::Call(function, ref arguments) => {
                 self.call(function.rule, function.name, arguments)?
             }
+            Term::Callback(ref callback, ref operands) => {
+                Operand::Array(self.callback(callback, operands)?)
+            }
+            Term::Seed(x) => self.seed(x)?,
+            Term::Derivative(tangent, y) => Operand::Array(self.derivative(tangent, y)?),
             _ => return Ok(None),
         }))
     }

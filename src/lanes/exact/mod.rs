@@ -12,7 +12,7 @@ mod power;
 
 pub(super) use cast::{cast, overflows};
 
-use super::{Builder, Float, Handle, Int, Lane, Mask, Sign, Type, Value};
+use super::{Builder, Float, Handle, Int, Lane, Mask, Primitive, Sign, Type, Value};
 use crate::dtype::{DType, Kind};
 use crate::ir::Op;
 
@@ -52,6 +52,10 @@ pub(super) fn apply<'b>(op: Op, dtype: DType, operands: &[Lane<'b>]) -> Lane<'b>
             Lane::Bool((condition & set) | (!condition & clear))
         }
         (Op::Where, &[condition, set, clear]) => condition.mask().select(set, clear),
+        (Op::Callback(address), [first, others @ ..]) => {
+            let others: Vec<_> = others.iter().map(|lane| lane.float().value()).collect();
+            Lane::Float(Float(first.float().value().apply(Primitive::Callback(address), &others)))
+        }
         (Op::NotEqual, [Lane::Bool(_) | Lane::Int(_), _]) => {
             Lane::Bool(!apply(Op::Equal, dtype, operands).mask())
         }

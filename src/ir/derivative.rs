@@ -1,0 +1,222 @@
+//! `grad(y, x)`, in forward mode, before any dtype is known.
+//!
+//! Each term between `x` and `y` gets a tangent, from a rule that is itself written in the
+//! language. A term that does not depend on `x` has none, so nothing is multiplied by a zero that
+//! could meet an infinity, and `where` only selects between tangents.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::Definitions;
+use super::inline::Template;
+use super::resolve::{Program, Term, TermId};
+use crate::error::{Error, ErrorKind, Result, Span};
+use crate::options::Limits;
+use crate::syntax::{Binary, Unary};
+use crate::value::Scalar;
+
+/// For each operand `x`, `y` and `w` of a function with the result `z`: what that operand's
+/// tangent `d` adds to the result's. An operand with no rule adds nothing.
+///
+/// `divide` stands for `/` where both sides may be weak, since that would refuse a zero.
+#[rustfmt::skip]
+const RULES: &[(&str, &[&str])] = &[
+    ("add", &["d", "d"]),
+    ("subtract", &["d", "-d"]),
+    ("multiply", &["d*y", "x*d"]),
+    ("divide", &["d/y", "-(z/y)*d"]),
+    ("remainder", &["d", "-d*(x // y)"]),
+    ("fmod", &["d", "-d*rint((x - z)/y)"]),
+    ("negative", &["-d"]),
+    ("positive nextafter", &["d"]),
+    ("fma", &["d*y", "x*d", "d"]),
+    ("square", &["2*x*d"]),
+    ("sqrt", &["d/(2*z)"]),
+    ("cbrt", &["d/(3*z*z)"]),
+    ("abs fabs", &["d*sign(x)"]),
+    ("real", &["real(d)"]),
+    ("imag", &["imag(d)"]),
+    ("copysign", &["where(signbit(x) == signbit(y), d, -d)"]),
+    ("where", &["", "where(x, d, 0)", "where(x, 0, d)"]),
+    ("minimum maximum fmin fmax", &[
+        "where(z == x, where(x == y, d/2, d), 0)",
+        "where(z == y, where(x == y, d/2, d), 0)",
+    ]),
+    ("clip", &[
+        "where(z == x, d, 0)",
+        "where((z != x) & (z == y) & (z != w), d, 0)",
+        "where((z != x) & (z == w), d, 0)",
+    ]),
+    ("ldexp", &["ldexp(d, y)"]),
+    ("frexp", &["ldexp(d, -frexp(x)[1])"]),
+    ("deg2rad", &["deg2rad(d)"]),
+    ("rad2deg", &["rad2deg(d)"]),
+    ("exp", &["z*d"]),
+    ("exp2", &["z*(d*0.6931471805599453)"]),
+    ("expm1", &["exp(x)*d"]),
+    ("log", &["divide(d, x)"]),
+    ("log2", &["divide(d*1.4426950408889634, x)"]),
+    ("log10", &["divide(d*0.4342944819032518, x)"]),
+    ("log1p", &["divide(d, 1 + x)"]),
+    // The inner `where` gives an integer base the dtype of the result.
+    ("power", &[
+        "where(y == 0, 0, d*y*power(x, y - 1.0))",
+        "where(z == 0, 0, z*log(where(True, x, z))*d)",
+    ]),
+    ("sin", &["cos(x)*d"]),
+    ("cos", &["-sin(x)*d"]),
+    ("tan", &["(1 + z*z)*d"]),
+    ("arcsin", &["d/(sqrt(1 - x)*sqrt(1 + x))"]),
+    ("arccos", &["-d/(sqrt(1 - x)*sqrt(1 + x))"]),
+    ("arctan", &["divide(d, 1 + x*x)"]),
+    ("arctan2", &["h = hypot(x, y); y/h/h*d", "h = hypot(x, y); -(x/h)/h*d"]),
+    ("sinh", &["cosh(x)*d"]),
+    ("cosh", &["sinh(x)*d"]),
+    ("tanh", &["d/cosh(x)/cosh(x)"]),
+    ("arcsinh", &["d/hypot(x, 1)"]),
+    ("arccosh", &["d/(sqrt(x - 1)*sqrt(x + 1))"]),
+    ("arctanh", &["divide(d, (1 - x)*(1 + x))"]),
+    ("hypot", &["where(z == 0, 0, x/z*d)", "where(z == 0, 0, y/z*d)"]),
+    ("logaddexp", &["where(x == y, 0.5, expit(x - y))*d", "where(x == y, 0.5, expit(y - x))*d"]),
+    ("erf", &["1.1283791670955126*exp(-x*x)*d"]),
+    ("erfc", &["-1.1283791670955126*exp(-x*x)*d"]),
+    ("expit", &["z*expit(-x)*d"]),
+    ("floor_divide floor ceil trunc rint round sign signbit isnan isinf isfinite", &[]),
+    ("equal not_equal less less_equal greater greater_equal", &[]),
+    ("logical_and logical_or logical_xor logical_not", &[]),
+    ("bitwise_and bitwise_or bitwise_xor invert left_shift right_shift", &[]),
+];
+
+static TEMPLATES: LazyLock<FxHashMap<&str, Vec<Option<Template>>>> = LazyLock::new(|| {
+    let parse = |rule: &&str| {
+        let parameters = ["x", "y", "w", "z", "d"].map(String::from).to_vec();
+        let template = || Template::parse(parameters, rule, &Definitions::default());
+        (!rule.is_empty()).then(|| template().expect("a rule is valid"))
+    };
+    let each = |&(names, rules): &(&'static str, &'static [&str])| {
+        names.split(' ').map(move |name| (name, rules.iter().map(parse).collect()))
+    };
+    RULES.iter().flat_map(each).collect()
+});
+
+struct Differentiation<'a> {
+    program: &'a mut Program,
+    tangents: FxHashMap<TermId, TermId>,
+    span: Span,
+    limits: &'a Limits,
+}
+
+impl Program {
+    /// The derivative of each element of `y` by the element of `x` that it was computed from.
+    pub fn derivative(
+        &mut self,
+        y: TermId,
+        x: TermId,
+        span: Span,
+        limits: &Limits,
+    ) -> Result<Term> {
+        let mut between = BTreeSet::new();
+        let mut pending = vec![y];
+        while let Some(term) = pending.pop() {
+            self.charge(1, limits)?;
+            if between.insert(term) && term != x {
+                pending.extend(self.terms[term].0.children());
+            }
+        }
+        let seed = self.add(Term::Seed(x), span);
+        let mut pass =
+            Differentiation { program: self, tangents: FxHashMap::default(), span, limits };
+        for term in between {
+            // Each mention of an input is a term of its own.
+            let is_x = match (&pass.program.terms[term].0, &pass.program.terms[x].0) {
+                (Term::Input(input), Term::Input(variable)) => input == variable,
+                _ => term == x,
+            };
+            let tangent = if is_x { Some(seed) } else { pass.tangent(term)? };
+            pass.tangents.extend(tangent.map(|tangent| (term, tangent)));
+        }
+        let tangent = pass.tangents.get(&y).copied();
+        Ok(Term::Derivative(tangent.unwrap_or_else(|| pass.number(0.0)), y))
+    }
+}
+
+impl Differentiation<'_> {
+    fn number(&mut self, value: f64) -> TermId {
+        self.program.add(Term::Number(Scalar::Float(value)), self.span)
+    }
+
+    /// `None` where it is zero.
+    fn tangent(&mut self, id: TermId) -> Result<Option<TermId>> {
+        let (term, span) = self.program.terms[id].clone();
+        if !term.children().iter().any(|child| self.tangents.contains_key(child)) {
+            return Ok(None);
+        }
+        let (name, operands) = match &term {
+            &Term::Unary(operator, x) => (Unary::spelling(operator).1, vec![Some(x)]),
+            &Term::Binary(operator, x, y) => (Binary::spelling(operator).1, vec![Some(x), Some(y)]),
+            Term::Conditional(operands) => ("where", operands.map(Some).to_vec()),
+            Term::Call(function, _) if function.gives_exponent() => return Ok(None),
+            Term::Call(function, operands) => (function.name, operands.to_vec()),
+            Term::Seed(_) => return Ok(None),
+            &Term::Derivative(inner, like) => {
+                let tangent = self.tangents.get(&inner);
+                return Ok(
+                    tangent.map(|&it| self.program.add(Term::Derivative(it, like), self.span))
+                );
+            }
+            Term::Callback(callback, _) => {
+                return Err(refuse(&format!("{}()", callback.name), span));
+            }
+            Term::List(_) | Term::Tuple(_) => return Err(refuse("a list or a tuple", span)),
+            _ => return Err(refuse("indexing", span)),
+        };
+        if let ("cast", &[Some(x), Some(dtype), _]) = (name, &operands[..]) {
+            let keeps_fractions =
+                matches!(self.program.terms[dtype].0, Term::DType(it) if it.is_float());
+            let cast = term.renumbered(|child| if child == x { self.tangents[&x] } else { child });
+            return Ok(keeps_fractions.then(|| self.program.add(cast, self.span)));
+        }
+        let rules = TEMPLATES.get(name).ok_or_else(|| refuse(&format!("{name}()"), span))?;
+
+        // Nothing equals a NaN, so a bound that `clip` lacks is never the one chosen.
+        let mut arguments = [0, 1, 2, 3, 4].map(|place| {
+            let given = operands.get(place).copied().flatten();
+            given.filter(|&it| !matches!(self.program.terms[it].0, Term::None))
+        });
+        arguments[3] = Some(id);
+        let absent = self.number(f64::NAN);
+        let mut sum = None;
+        for (rule, operand) in rules.iter().zip(operands) {
+            arguments[4] = operand.and_then(|it| self.tangents.get(&it).copied());
+            let (Some(rule), Some(_)) = (rule, arguments[4]) else { continue };
+            let arguments = arguments.map(|argument| argument.unwrap_or(absent));
+            let share = self.program.inline(rule, &arguments, self.span, self.limits)?;
+            let add = |sum| self.program.add(Term::Binary(Binary::Add, sum, share), self.span);
+            sum = Some(sum.map_or(share, add));
+        }
+        Ok(sum)
+    }
+}
+
+fn refuse(what: &str, span: Span) -> Error {
+    Error::new(ErrorKind::Type, format!("grad() cannot see through {what}"))
+        .with_help("it works element by element: name the part, as in u = x[1:]; grad(sin(u), u)")
+        .at(span)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{FUNCTIONS, Group};
+
+    #[test]
+    fn every_element_wise_function_has_a_rule() {
+        for function in FUNCTIONS {
+            let is_exempt =
+                matches!(function.group, Group::Cast | Group::Reduction | Group::Derivative);
+            assert_eq!(TEMPLATES.contains_key(function.name), !is_exempt, "{}", function.name);
+        }
+    }
+}
