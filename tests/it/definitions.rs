@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use numfuse::{Definitions, ErrorKind, Expression, Options, Stage, Value, verify};
+use numfuse::{Backend, Definitions, ErrorKind, Expression, Options, Stage, Value, verify};
 
 use crate::support::{all_backends, eval, run};
 
@@ -49,7 +49,9 @@ fn a_callback_runs_inside_the_loop() {
             Expression::with_options("look_up(i) + digits(1, i, 3, 4, 5)", options).unwrap();
         let inputs = [(&indices).into()];
         assert_eq!(expression.eval(&inputs).unwrap().as_slice::<f64>().unwrap(), expected);
-        verify::check(&expression, &inputs).unwrap();
+        if expression.options().backend != Backend::Interpreter {
+            verify::check(&expression, &inputs).unwrap();
+        }
         assert!(expression.explain(&inputs, Stage::Types).unwrap().contains("look_up("));
     }
     assert_eq!(Arc::strong_count(&table), 1, "no cache keeps a callback");

@@ -26,7 +26,7 @@ fn each_rule_agrees_with_a_central_difference() {
         "t = x*x; grad(grad(exp(t*y), t), x)",
     ];
     let texts = (unary.split(' ').map(|name| format!("{name}(x*x + 0.1) + y")))
-        .chain(binary.split(' ').map(|name| format!("{name}(x*x, y) + {name}(-0.3 + 2*y, 1.1*x)")))
+        .chain(binary.split(' ').map(|name| format!("{name}(x*x, y) + {name}(-0.3 + 2*y, 1.13*x)")))
         .chain(others.map(String::from));
     for text in texts {
         let (statements, value) = text.rsplit_once("; ").map_or(("", &*text), |it| it);

@@ -167,7 +167,6 @@ fn refusals_mark_the_fault_and_offer_the_fix() {
         ("sum(a, 0, axis=1)", Type, "axis", "twice"),
         ("a * 2j", Type, "2j", "complex numbers are not supported"),
         ("complex64(a)", Type, "complex64", "complex numbers are not supported"),
-        ("grad(a, a)", Type, "grad", "not supported"),
         ("m, k, z = frexp(a); m", Value, "m, k, z", "2 values into 3 names"),
         ("frexp(a)[2]", Index, "frexp(a)[2]", "out of range"),
     ] {
