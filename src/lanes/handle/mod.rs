@@ -27,9 +27,10 @@ impl<'b> Value<'b> {
 
     /// `primitive` on this value and then `others`, with a result of type `ty`.
     pub fn emit(self, primitive: Primitive, ty: Type, others: &[Value<'b>]) -> Value<'b> {
-        let mut operands = [self.id; 3];
-        others.iter().zip(&mut operands[1..]).for_each(|(other, operand)| *operand = other.id);
-        Value { id: self.builder.emit(primitive, ty, &operands[..=others.len()]), ..self }
+        let mut operands = smallvec::SmallVec::<[_; 3]>::new();
+        operands.push(self.id);
+        others.iter().for_each(|other| operands.push(other.id));
+        Value { id: self.builder.emit(primitive, ty, &operands), ..self }
     }
 
     /// `primitive` on operands that all have the result's type.
