@@ -131,7 +131,7 @@ impl Layout {
 
     /// The bytes that the elements cover, as offsets from the first; `None` on overflow.
     #[inline]
-    pub(crate) fn reach(&self) -> Option<Range<isize>> {
+    pub fn reach(&self) -> Option<Range<isize>> {
         let mut reach = 0..self.dtype.size() as isize;
         for (&extent, &stride) in self.shape.iter().zip(&self.strides) {
             let Some(last) = extent.checked_sub(1) else { return Some(0..0) };

@@ -5,6 +5,7 @@ mod layout;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod owned;
+mod slicing;
 mod view;
 
 pub(crate) use buffer::Buffer;
@@ -12,4 +13,5 @@ pub use buffer::{pool_limit, set_pool_limit};
 pub use layout::Layout;
 pub(crate) use layout::{Shape, Strides, element_count, format_shape};
 pub use owned::Array;
+pub(crate) use slicing::{position, slice};
 pub use view::{ArrayView, ArrayViewMut};

@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Scalars;
 use super::host::Integer;
-use crate::array::{Shape, format_shape};
+use crate::array::{Shape, format_shape, position, slice};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Indexing, transposition, or the removal of reduced axes.
@@ -154,27 +154,6 @@ fn index(subscripts: &[Subscript], shape: &[usize], scalars: &Scalars) -> Result
         }
     }
     Ok(view)
-}
-
-/// The position that `index` stands for, counting from the end if it is negative.
-fn position(index: i64, length: usize) -> Option<usize> {
-    let distance = usize::try_from(index.unsigned_abs()).ok()?;
-    if index < 0 { length.checked_sub(distance) } else { (distance < length).then_some(distance) }
-}
-
-/// The first position and the length of a slice, whose bounds clamp as Python's do.
-fn slice(start: Option<i64>, stop: Option<i64>, step: i64, extent: usize) -> (usize, usize) {
-    let (extent, step) = (extent as i128, i128::from(step));
-    let (from, to) = if step > 0 { (0, extent) } else { (extent - 1, -1) };
-    let place = |bound: i64| {
-        let bound = i128::from(bound) + if bound < 0 { extent } else { 0 };
-        bound.clamp(from.min(to), from.max(to))
-    };
-    let (start, stop) = (start.map_or(from, place), stop.map_or(to, place));
-    match (stop - start) * step.signum() {
-        ..=0 => (0, 0),
-        distance => (start as usize, ((distance - 1) / step.abs() + 1) as usize),
-    }
 }
 
 impl Selection {
