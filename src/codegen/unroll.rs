@@ -4,11 +4,11 @@
 //! narrow one takes part of one. That is also the unrolling: the registers of one value are
 //! computed side by side, which interleaves independent chains.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::vector_loop::{Carry, Operation, Register, Step, VectorLoop};
-use crate::lanes::{Primitive, Program, Type, ValueId, Variance};
+use crate::lanes::{Access, Primitive, Program, Type, ValueId, Variance};
 
 /// The registers of one value, lowest lanes first. A uniform value has one for all lanes.
 type Parts = SmallVec<[Register; 4]>;
@@ -69,13 +69,20 @@ impl Unroller<'_> {
         }
 
         // Everything is read before anything is written, which is what makes in place work.
-        let stores: Vec<_> = program.stores.iter().map(|&(_, value)| self.parts(value)).collect();
+        let stores: FxHashMap<usize, Parts> =
+            program.stores.iter().map(|&(stream, value)| (stream, self.parts(value))).collect();
         let next: Vec<_> = program.accumulators.iter().map(|it| self.parts(it.stepped)).collect();
-        for (&(stream, value), parts) in program.stores.iter().zip(stores) {
+        let partner = |stream: usize| match program.streams[stream] {
+            Access::Paired(partner) => Some(partner),
+            _ => None,
+        };
+        let partners: FxHashSet<usize> = stores.keys().copied().filter_map(partner).collect();
+        for &(stream, value) in program.stores.iter().filter(|it| !partners.contains(&it.0)) {
             let ty = program[value].ty;
             self.each_part(ty, |this, offset, lanes| {
-                let operation = Operation::Store { stream, offset };
-                this.emit(Section::Body, operation, ty, lanes, &[parts[offset / lanes]])
+                let sources = std::iter::once(stream).chain(partner(stream));
+                let operands: Parts = sources.map(|it| stores[&it][offset / lanes]).collect();
+                this.emit(Section::Body, Operation::Store { stream, offset }, ty, lanes, &operands)
             });
         }
         for ((accumulator, current), next) in program.accumulators.iter().zip(current).zip(&next) {

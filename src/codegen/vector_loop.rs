@@ -68,9 +68,10 @@ pub(crate) enum Operation {
     Compute(Primitive),
     /// The elements of a stream, from `offset` columns past the current one. An
     /// [`Access::Fixed`] or [`Access::Row`] stream fills the register with its one element.
-    /// No other byte is read.
+    /// No other byte is read, but for the gaps of an [`Access::Alternate`] stream.
     Load { stream: usize, offset: usize },
-    /// Writes the operand likewise, or its first lane to a `Fixed` or `Row` stream.
+    /// Writes the operand likewise, or its first lane to a `Fixed` or `Row` stream. A `Paired`
+    /// stream takes its partner's operand too.
     Store { stream: usize, offset: usize },
     /// The addresses that a strided load would read, as `Int(64)` lanes.
     Position { stream: usize, offset: usize },

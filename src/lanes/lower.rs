@@ -96,7 +96,7 @@ impl<'b> Lowering<'b> {
     fn fold_in_registers(&self, fold: &Fold, first: usize) -> Vec<Accumulator> {
         let state = self.state(fold, |part| Primitive::Accumulated(first + part));
         let other = self.state(fold, |part| Primitive::OtherAccumulated(first + part));
-        let stepped = reduce::merge(fold.reducer, &state, &self.all(&fold.parts));
+        let stepped = reduce::merge_later(fold.reducer, &state, &self.all(&fold.parts));
         let merged = reduce::merge(fold.reducer, &state, &other);
         let accumulator = |(index, part): (usize, &Part)| {
             let stream = fold.state + index;

@@ -189,6 +189,10 @@ pub(crate) enum Access {
     Dense,
     /// They are adjacent, and the addresses fall.
     Reversed,
+    /// They are every other element. A load may read those between, but none beyond.
+    Alternate,
+    /// As `Alternate`, for a store whose gaps this other stream's store fills.
+    Paired(usize),
     /// They are any distance apart.
     Strided,
 }
@@ -198,7 +202,7 @@ impl Access {
         match self {
             Access::Fixed => Variance::Fixed,
             Access::Row => Variance::Row,
-            Access::Dense | Access::Reversed | Access::Strided => Variance::Lane,
+            _ => Variance::Lane,
         }
     }
 }

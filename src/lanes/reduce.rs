@@ -1,4 +1,4 @@
-//! How two states of a reduction merge. An element is a state too, so this is also the step.
+//! How two states of a reduction merge. An element is a state too.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -29,16 +29,36 @@ pub(super) fn merge<'b>(
             smallvec![Lane::Float(small.select(product + product, product)), Lane::Int(exponent)]
         }
         (Reducer::Extreme { least, key, payload }, &[a, a_payload], &[b, b_payload]) => {
-            let mut better = test(Op::Less, key, if least { [b, a] } else { [a, b] });
+            let better = is_better(least, key, a, b);
             let mut tied = test(Op::Equal, key, [a, b]);
             if let (Lane::Float(a), Lane::Float(b)) = (a, b) {
-                better = better | (b.is_nan() & a.eq(a));
                 tied = tied | (a.is_nan() & b.is_nan());
             }
             let replace = better | (tied & test(Op::Less, payload, [b_payload, a_payload]));
             smallvec![replace.select(b, a), replace.select(b_payload, a_payload)]
         }
         _ => unreachable!("a state has its reducer's parts"),
+    }
+}
+
+/// As [`merge`], where `b` is an element that comes after all those in `a`, and so loses a tie.
+/// An element that ties with the identity leaves the identity's payload.
+pub(super) fn merge_later<'b>(
+    reducer: Reducer,
+    a: &[Lane<'b>],
+    b: &[Lane<'b>],
+) -> SmallVec<[Lane<'b>; 2]> {
+    let Reducer::Extreme { least, key, .. } = reducer else { return merge(reducer, a, b) };
+    let better = is_better(least, key, a[0], b[0]);
+    a.iter().zip(b).map(|(&a, &b)| better.select(b, a)).collect()
+}
+
+/// Whether `b` beats `a` outright. A NaN beats any number.
+fn is_better<'b>(least: bool, key: DType, a: Lane<'b>, b: Lane<'b>) -> Mask<'b> {
+    let [low, high] = if least { [b, a] } else { [a, b] };
+    match a {
+        Lane::Float(a) => a.eq(a) & !test(Op::LessEqual, key, [high, low]),
+        _ => test(Op::Less, key, [low, high]),
     }
 }
 

@@ -73,6 +73,21 @@ impl Formula {
         self.folds.iter().flat_map(move |fold| (fold.state..).zip(identities(fold)))
     }
 
+    /// The answer that settles the matter, if this is a lone `any` or `all`.
+    pub fn verdict(&self) -> Option<u8> {
+        let ([Fold { reducer: Reducer::Simple(op, _), parts, .. }], []) =
+            (&self.folds[..], &self.stores[..])
+        else {
+            return None;
+        };
+        let of_truths =
+            matches!(self[parts[0]].kind, TermKind::Cast(it, _) if self[it].dtype == DType::Bool);
+        [Op::Minimum, Op::Maximum]
+            .iter()
+            .position(|it| it == op && of_truths)
+            .map(|truth| truth as u8)
+    }
+
     /// The formula that merges one set of this one's states into another. Its streams are the
     /// [`states`](Formula::states) that are merged into, and then those that are read.
     pub fn merger(&self) -> Formula {

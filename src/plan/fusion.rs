@@ -154,7 +154,13 @@ impl Fusion {
         match reducer {
             Reducer::Simple(..) | Reducer::PairwiseSum => self.convert(state[0], dtype),
             Reducer::ScaledProduct => self.apply(Op::Ldexp, state, dtype),
-            Reducer::Extreme { .. } => state[1],
+            // No position is taken if every element ties with the identity, and then the first wins.
+            Reducer::Extreme { .. } => {
+                let constants = [i64::MAX as u64, 0].map(TermKind::Constant);
+                let [none, first] = constants.map(|it| self.formula.push(it, dtype));
+                let is_none = self.apply(Op::Equal, &[state[1], none], DType::Bool);
+                self.apply(Op::Where, &[is_none, first, state[1]], dtype)
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::periodic::Periodic;
 use crate::array::{Shape, Strides};
 use crate::lanes::Access;
-use crate::plan::{Kernel, Place};
+use crate::plan::{Kernel, Place, Stream};
 
 /// Along a shorter axis, vectors would be part empty and rows would cost more than elements.
 const SHORT: usize = 8;
@@ -69,6 +69,7 @@ impl Nest {
                 0 => Access::Row,
                 stride if stride == size => Access::Dense,
                 stride if stride == -size => Access::Reversed,
+                stride if stride == 2 * size => Access::Alternate,
                 _ => Access::Strided,
             }
         };
@@ -85,6 +86,9 @@ impl Nest {
         for &(stream, _) in &kernel.formula.stores {
             if accesses[stream] == Access::Fixed {
                 accesses[stream] = Access::Dense;
+            }
+            if accesses[stream] == Access::Alternate {
+                accesses[stream] = partner(kernel, stream).map_or(Access::Strided, Access::Paired);
             }
         }
         accesses
@@ -133,6 +137,14 @@ impl Nest {
         }
         block
     }
+}
+
+/// The store of the element after each of `stream`'s, as an imaginary part follows a real one.
+fn partner(kernel: &Kernel, stream: usize) -> Option<usize> {
+    let (own, format) = (&kernel.streams[stream], kernel.formula.streams[stream]);
+    let next = Stream { offset: own.offset + format.dtype.size() as isize, ..own.clone() };
+    let mut stored = kernel.formula.stores.iter().map(|&(stream, _)| stream);
+    stored.find(|&it| kernel.streams[it] == next && kernel.formula.streams[it] == format)
 }
 
 fn merged_axes(kernel: &Kernel) -> Vec<Axis> {

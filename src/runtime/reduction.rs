@@ -71,6 +71,8 @@ struct Cut {
 pub(super) struct Reduction {
     parts: Vec<Part>,
     pairwise: bool,
+    /// The state that no further element can change, if all the kernel does is `any` or `all`.
+    verdict: Option<u8>,
     /// Merges one set of states into another.
     merge: Sweep,
     /// Merges adjacent states into one, if the rows are long enough to need it.
@@ -114,7 +116,13 @@ impl Reduction {
         let column = &nest.axes[nest.column];
         let total = (pairwise && column.reduced && column.extent > PAIRWISE_CHAIN * RUN)
             .then(|| Sweep { lanes: ORDERED_LANES, accumulates: true, ..merger(Access::Row) });
-        Reduction { merge: merger(Access::Dense), total, parts, pairwise }
+        Reduction {
+            merge: merger(Access::Dense),
+            total,
+            parts,
+            pairwise,
+            verdict: formula.verdict(),
+        }
     }
 
     /// The states in a tile, where a task's worth of work has `wanted`.
@@ -333,6 +341,10 @@ impl<'a> Tree<'a> {
         let whole = block[axis].clone();
         block[axis] = whole.start..middle;
         self.reduce(block, into, depth)?;
+        if self.is_decided(into) {
+            block[axis] = whole;
+            return Ok(());
+        }
 
         let (mut few, bytes) = ([0_u64; STACK_STATES], self.reduction.bytes(self.count));
         let buffer = if bytes <= size_of_val(&few) {
@@ -348,6 +360,14 @@ impl<'a> Tree<'a> {
         self.reduce(block, spare, depth + 1)?;
         block[axis] = whole;
         self.reduction.merge(&self.reduction.merge, into, spare, self.count)
+    }
+
+    fn is_decided(&self, states: States) -> bool {
+        self.reduction.verdict.is_some_and(|verdict| {
+            let first = states.of((0, &self.reduction.parts[0]));
+            // SAFETY: the tile has `count` states of one byte, and a leaf has written them.
+            unsafe { std::slice::from_raw_parts(first, self.count) }.iter().all(|&it| it == verdict)
+        })
     }
 
     #[inline]

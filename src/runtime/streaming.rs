@@ -27,13 +27,17 @@ impl Streaming {
         columns: usize,
         machine: Machine,
     ) -> Option<Streaming> {
-        let stores: Vec<usize> = kernel.formula.stores.iter().map(|&(stream, _)| stream).collect();
+        let mut stores: Vec<usize> = kernel.formula.stores.iter().map(|it| it.0).collect();
+        stores.retain(|&stream| !accesses.contains(&Access::Paired(stream)));
+        let gathers = |stream| {
+            accesses[stream] == Access::Strided && !accesses.contains(&Access::Paired(stream))
+        };
         let narrowest = stores.iter().map(|&it| kernel.formula.streams[it].dtype.size()).min()?;
         let pays = machine.is_wide()
             && !kernel.in_place
             && kernel.formula.folds.is_empty()
-            && !accesses.contains(&Access::Strided)
-            && stores.iter().all(|&it| accesses[it] == Access::Dense)
+            && !(0..accesses.len()).any(gathers)
+            && stores.iter().all(|&it| matches!(accesses[it], Access::Dense | Access::Paired(_)))
             && columns >= LEAST_ROW_BYTES / narrowest
             && bytes_in_play(kernel) > LEAST_BYTES;
         pays.then_some(Streaming { stores, line_lanes: CACHE_LINE / narrowest })
@@ -60,7 +64,11 @@ fn bytes_in_play(kernel: &Kernel) -> usize {
     let mut places = FxHashMap::default();
     for (stream, format) in kernel.streams.iter().zip(&kernel.formula.streams) {
         let moving = kernel.shape.iter().zip(&stream.strides).filter(|it| *it.1 != 0);
-        let bytes = moving.fold(format.dtype.size(), |bytes, it| bytes.saturating_mul(*it.0));
+        // Small gaps between elements come into the caches with them.
+        let closest =
+            stream.strides.iter().filter(|&&it| it != 0).map(|it| it.unsigned_abs()).min();
+        let element = closest.unwrap_or(0).clamp(format.dtype.size(), CACHE_LINE);
+        let bytes = moving.fold(element, |bytes, it| bytes.saturating_mul(*it.0));
         let most = places.entry(stream.place).or_insert(bytes);
         *most = bytes.max(*most);
     }

@@ -18,6 +18,7 @@ mod ndarray;
 mod random;
 mod reductions;
 mod runtime;
+mod strides;
 mod support;
 mod syntax;
 mod typing;

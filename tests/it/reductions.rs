@@ -251,3 +251,27 @@ fn a_bad_axis_is_refused_with_the_shape() {
     assert_refused("1 + a.mean(axis=(0, -3))", &a, ErrorKind::Axis, "-3", "(2, 3)");
     assert_refused("1 + max(a, axis=(1, -1))", &a, ErrorKind::Value, "-1", "(2, 3)");
 }
+
+#[test]
+fn a_position_is_found_among_elements_that_equal_the_identity() {
+    let mut lowest = vec![f32::NEG_INFINITY; 1000];
+    assert_evaluates("argmax(x)", &[(&lowest).into()], "0");
+    assert_evaluates("argmin(-x) + argmax(x > 0) + argmax(int8(x))", &[(&lowest).into()], "0");
+    lowest[700..].fill(-1.0);
+    assert_evaluates("argmax(x)", &[(&lowest).into()], "700");
+}
+
+#[test]
+fn any_and_all_stop_once_they_know() {
+    let mut x = vec![0_u8; 1 << 20];
+    for (place, visits) in [(5, 0..1 << 17), (x.len() - 1, 1 << 20..1 << 21)] {
+        x.fill(0);
+        x[place] = 9;
+        for (text, expected) in [("any(x > 1)", true), ("all(x == 0)", false)] {
+            let (results, report) =
+                run(text, &[(&x).into()], &on_threads(Default::default(), 1)).unwrap();
+            assert_eq!(results[0].as_slice::<bool>().unwrap(), [expected]);
+            assert!(visits.contains(&(report.wide + report.cranelift)), "{text}: {report:?}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! Loads and stores of streams. None touches a byte outside its lanes, or assumes alignment.
+//! Loads and stores of streams. None reaches past its lanes, or assumes alignment.
 
 use std::mem::offset_of;
 
@@ -79,11 +79,15 @@ impl Translator<'_> {
         lanes: usize,
     ) -> (Value, i32) {
         let (row, column) = (self.row_address(stream), self.column());
-        let distance = self.builder.ins().ishl_imm_u(column, i64::from(ty.bytes().ilog2()));
+        let spacing = match self.body.streams[stream] {
+            Access::Alternate | Access::Paired(_) => 2 * ty.bytes(),
+            _ => ty.bytes(),
+        };
+        let distance = self.builder.ins().ishl_imm_u(column, i64::from(spacing.ilog2()));
         if self.body.streams[stream] == Access::Reversed {
             (self.builder.ins().isub(row, distance), -(((offset + lanes - 1) * ty.bytes()) as i32))
         } else {
-            (self.builder.ins().iadd(row, distance), (offset * ty.bytes()) as i32)
+            (self.builder.ins().iadd(row, distance), (offset * spacing) as i32)
         }
     }
 
@@ -105,16 +109,22 @@ impl Translator<'_> {
             }
             Access::Dense | Access::Reversed => {
                 let (base, displacement) = self.block_address(stream, offset, ty, lanes);
-                // Cranelift would fold a float load into SSE's `cmpps`, which traps if unaligned.
-                let block = block_type(if self.has_avx { ty } else { Type::Int(ty.bits()) }, lanes);
-                let mut value = self.builder.ins().load(block, UNALIGNED, base, displacement);
-                if !block.is_vector() {
-                    value = self.first_lane(value, vector);
-                }
-                let value = self.bitcast(value, vector);
+                let value = self.load_block(base, displacement, ty, lanes);
                 self.orient(stream, value, ty, lanes)
             }
-            Access::Strided => {
+            Access::Alternate if lanes > 1 => {
+                // The second block starts one element early, so as to end with the last lane.
+                let (base, first) = self.block_address(stream, offset, ty, lanes);
+                let second = first + ((lanes - 1) * ty.bytes()) as i32;
+                let blocks = [first, second].map(|it| self.load_block(base, it, ty, lanes));
+                self.shuffle(blocks, ty, |byte| match byte / ty.bytes() % lanes {
+                    lane if lane < lanes / 2 => 2 * lane * ty.bytes() + byte % ty.bytes(),
+                    lane => {
+                        REGISTER_BYTES + (2 * lane + 1 - lanes) * ty.bytes() + byte % ty.bytes()
+                    }
+                })
+            }
+            Access::Alternate | Access::Paired(_) | Access::Strided => {
                 self.strided_address(stream, offset + lanes - 1);
                 self.build_vector(vector, lanes, |this, lane| {
                     let address = this.streams.elements[stream][offset + usize::from(lane)];
@@ -124,6 +134,17 @@ impl Translator<'_> {
         }
     }
 
+    fn load_block(&mut self, base: Value, displacement: i32, ty: Type, lanes: usize) -> Value {
+        let vector = vector_type(ty);
+        // Cranelift would fold a float load into SSE's `cmpps`, which traps if unaligned.
+        let block = block_type(if self.has_avx { ty } else { Type::Int(ty.bits()) }, lanes);
+        let mut value = self.builder.ins().load(block, UNALIGNED, base, displacement);
+        if !block.is_vector() {
+            value = self.first_lane(value, vector);
+        }
+        self.bitcast(value, vector)
+    }
+
     pub fn position(&mut self, stream: usize, offset: usize, lanes: usize) -> Value {
         self.strided_address(stream, offset + lanes - 1);
         self.build_vector(types::I64X2, lanes, |this, lane| {
@@ -131,7 +152,15 @@ impl Translator<'_> {
         })
     }
 
-    pub fn store(&mut self, stream: usize, offset: usize, ty: Type, lanes: usize, value: Value) {
+    pub fn store(
+        &mut self,
+        stream: usize,
+        offset: usize,
+        ty: Type,
+        lanes: usize,
+        values: &[Value],
+    ) {
+        let value = values[0];
         match self.body.streams[stream] {
             Access::Fixed | Access::Row => {
                 let address = self.row_address(stream);
@@ -140,15 +169,20 @@ impl Translator<'_> {
             Access::Dense | Access::Reversed => {
                 let value = self.orient(stream, value, ty, lanes);
                 let (base, displacement) = self.block_address(stream, offset, ty, lanes);
-                let block = block_type(ty, lanes);
-                if block.is_vector() {
-                    self.builder.ins().store(UNALIGNED, value, base, displacement);
-                } else {
-                    let value = self.bitcast(value, filled_with(block));
-                    self.store_lane(value, 0, base, displacement);
+                self.store_block(value, base, displacement, ty, lanes);
+            }
+            Access::Paired(_) => {
+                let (base, first) = self.block_address(stream, offset, ty, lanes);
+                let each = (2 * lanes).min(REGISTER_BYTES / ty.bytes());
+                for start in (0..2 * lanes).step_by(each) {
+                    let merged = self.shuffle([value, values[1]], ty, |byte| {
+                        let place = start + byte / ty.bytes();
+                        place % 2 * REGISTER_BYTES + place / 2 * ty.bytes() + byte % ty.bytes()
+                    });
+                    self.store_block(merged, base, first + (start * ty.bytes()) as i32, ty, each);
                 }
             }
-            Access::Strided => {
+            Access::Alternate | Access::Strided => {
                 self.strided_address(stream, offset + lanes - 1);
                 for lane in 0..lanes {
                     self.store_lane(
@@ -159,6 +193,23 @@ impl Translator<'_> {
                     );
                 }
             }
+        }
+    }
+
+    fn store_block(
+        &mut self,
+        value: Value,
+        base: Value,
+        displacement: i32,
+        ty: Type,
+        lanes: usize,
+    ) {
+        let block = block_type(ty, lanes);
+        if block.is_vector() {
+            self.builder.ins().store(UNALIGNED, value, base, displacement);
+        } else {
+            let value = self.bitcast(value, filled_with(block));
+            self.store_lane(value, 0, base, displacement);
         }
     }
 

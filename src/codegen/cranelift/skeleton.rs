@@ -128,7 +128,7 @@ impl Translator<'_> {
                 self.shuffle([operands[0], operands[1]], ty, source)
             }
             Operation::Store { stream, offset } => {
-                return self.store(stream, offset, ty, lanes, operands[0]);
+                return self.store(stream, offset, ty, lanes, &operands);
             }
             Operation::StopIfAny => return self.stop_if_any(operands[0], ty.bytes() * lanes),
             Operation::Carried => return,

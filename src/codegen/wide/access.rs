@@ -1,4 +1,4 @@
-//! Reads and writes the streams. No instruction touches a byte outside the lanes that matter.
+//! Reads and writes the streams. No instruction reaches past the lanes that matter.
 
 use iced_x86::Code::*;
 use iced_x86::Register as General;
@@ -18,6 +18,7 @@ const CACHE_LINE: usize = 64;
 fn span(stream: usize, access: Access, offset: usize, ty: Type, lanes: usize) -> Element {
     let elements = match access {
         Access::Dense => offset as isize,
+        Access::Alternate | Access::Paired(_) => 2 * offset as isize,
         Access::Reversed => 1 - (offset + lanes) as isize,
         Access::Fixed | Access::Row | Access::Strided => 0,
     };
@@ -35,29 +36,46 @@ impl Selector<'_> {
                 let value = self.load_bytes(element, lanes * ty.bytes());
                 self.reverse(value, ty, lanes)
             }
-            Access::Strided => {
+            Access::Alternate if lanes * ty.bytes() >= 16 => {
+                // The second block starts one element early, so as to end with the last lane.
+                let blocks = [element, element.after((lanes - 1) * ty.bytes())];
+                let blocks = blocks.map(|block| self.load_bytes(block, lanes * ty.bytes()));
+                self.even_and_odd(blocks, ty, lanes * ty.bytes())
+            }
+            Access::Alternate | Access::Paired(_) | Access::Strided => {
                 self.start_striding(stream, offset);
                 self.assemble_lanes(ty, lanes, Selector::strided_lane)
             }
         }
     }
 
-    pub fn store(&mut self, stream: usize, offset: usize, ty: Type, lanes: usize, value: Value) {
+    pub fn store(
+        &mut self,
+        stream: usize,
+        offset: usize,
+        ty: Type,
+        lanes: usize,
+        values: &[Value],
+    ) {
+        let value = values[0];
         let access = self.body.streams[stream];
         let element = span(stream, access, offset, ty, lanes);
         let bytes = lanes * ty.bytes();
         match access {
             Access::Fixed | Access::Row => self.store_bytes(element, ty.bytes(), value),
-            Access::Dense if self.tuning.streaming && bytes >= 16 => {
-                let code = Opcode::shared(self.machine.isa, VEX_Vmovntps_m128_xmm).at(bytes);
-                self.machine.effect(code, &[Operand::Element(element), Register(value, bytes)]);
+            Access::Dense => self.store_block(element, bytes, value),
+            Access::Paired(_) => {
+                let [low, high] = self.interleave([value, values[1]], ty, bytes.max(16));
+                self.store_block(element, (2 * bytes).min(bytes.max(16)), low);
+                if bytes >= 16 {
+                    self.store_block(element.after(bytes), bytes, high);
+                }
             }
-            Access::Dense => self.store_bytes(element, bytes, value),
             Access::Reversed => {
                 let reversed = self.reverse(value, ty, lanes);
                 self.store_bytes(element, bytes, reversed);
             }
-            Access::Strided => {
+            Access::Alternate | Access::Strided => {
                 self.start_striding(stream, offset);
                 for lane in 0..lanes {
                     let address = self.strided_lane(lane);
@@ -96,10 +114,11 @@ impl Selector<'_> {
         let mut done = vec![false; body.streams.len()];
         for step in body.body.iter().map(|&register| &body[register]) {
             if let Operation::Load { stream, .. } = step.operation
-                && body.streams[stream] == Access::Dense
+                && let access @ (Access::Dense | Access::Alternate) = body.streams[stream]
                 && !std::mem::replace(&mut done[stream], true)
             {
-                for line in (0..body.lanes * step.ty.bytes()).step_by(CACHE_LINE) {
+                let round = span(stream, access, body.lanes, step.ty, 1).displacement as usize;
+                for line in (0..round).step_by(CACHE_LINE) {
                     let element = Element { stream, displacement: (distance + line) as isize };
                     self.machine.effect(Prefetcht0_m8, &[Operand::Element(element)]);
                 }
@@ -114,6 +133,14 @@ impl Selector<'_> {
         }
         let code = self.machine.load_code(Class::Vector, bytes);
         self.machine.vector(bytes.max(16), code, &[Operand::Element(element)])
+    }
+
+    fn store_block(&mut self, element: Element, bytes: usize, value: Value) {
+        if !self.tuning.streaming || bytes < 16 {
+            return self.store_bytes(element, bytes, value);
+        }
+        let code = Opcode::shared(self.machine.isa, VEX_Vmovntps_m128_xmm).at(bytes);
+        self.machine.effect(code, &[Operand::Element(element), Register(value, bytes)]);
     }
 
     fn store_bytes(&mut self, element: Element, bytes: usize, value: Value) {

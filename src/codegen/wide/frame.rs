@@ -57,13 +57,19 @@ pub(super) struct Element {
     pub displacement: isize,
 }
 
+impl Element {
+    pub fn after(self, bytes: usize) -> Element {
+        Element { displacement: self.displacement + bytes as isize, ..self }
+    }
+}
+
 /// How a stream's pointer follows the columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Walk {
     /// It stays at the end column, and the index is scaled by this size.
     Indexed(usize),
-    /// It falls by this size for each column.
-    Falling(usize),
+    /// It moves by this many bytes for each column.
+    Stepping(isize),
     /// It moves by the cursor's stride.
     Strided,
 }
@@ -136,7 +142,10 @@ impl<'a> Frame<'a> {
             let walk = match access {
                 Access::Fixed | Access::Row => continue,
                 Access::Dense => Walk::Indexed(step.ty.bytes()),
-                Access::Reversed => Walk::Falling(step.ty.bytes()),
+                Access::Reversed => Walk::Stepping(-(step.ty.bytes() as isize)),
+                Access::Alternate | Access::Paired(_) => {
+                    Walk::Stepping(2 * step.ty.bytes() as isize)
+                }
                 Access::Strided => Walk::Strided,
             };
             frame.pointers[stream].get_or_insert_with(|| {
@@ -298,9 +307,9 @@ impl<'a> Frame<'a> {
         for (stream, Pointer { walk, place, .. }) in self.walks() {
             match walk {
                 Walk::Indexed(_) => {}
-                Walk::Falling(size) => {
-                    let bytes = Argument::Integer((lanes * size) as i32);
-                    code.emit(Code::Sub_rm64_imm32, &[place, bytes]);
+                Walk::Stepping(stride) => {
+                    let bytes = Argument::Integer((lanes as isize * stride) as i32);
+                    code.emit(Code::Add_rm64_imm32, &[place, bytes]);
                 }
                 Walk::Strided => {
                     let lanes = Argument::Integer(lanes as i32);
@@ -333,8 +342,8 @@ impl<'a> Frame<'a> {
 
 /// Turns the count of columns in `r11` into the distance that a moving pointer covers.
 fn columns_to_bytes(code: &mut Writer, stream: usize, walk: Walk) {
-    if let Walk::Falling(size) = walk {
-        code.emit(Code::Imul_r64_rm64_imm32, &[R11, R11, Argument::Integer(-(size as i32))]);
+    if let Walk::Stepping(stride) = walk {
+        code.emit(Code::Imul_r64_rm64_imm32, &[R11, R11, Argument::Integer(stride as i32)]);
     } else {
         code.emit(Code::Imul_r64_rm64, &[R11, column_stride(stream)]);
     }

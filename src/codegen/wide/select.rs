@@ -100,7 +100,7 @@ impl Selector<'_> {
             let (current, initial) = (self.value(carry.current), self.value(carry.initial));
             self.machine.carries.push(Carry { current, initial, next });
         }
-        stores.iter().for_each(|&store| _ = self.settle(body[store].operands[0]));
+        stores.iter().flat_map(|&store| &body[store].operands).for_each(|&it| _ = self.settle(it));
         stores.iter().try_for_each(|&store| self.step(store))?;
         for (carry, assigned) in body.carries.iter().zip(&self.machine.carries) {
             self.values[carry.next.index()] = Some(assigned.current);
@@ -146,7 +146,7 @@ impl Selector<'_> {
                 self.machine.declare(Class::Vector, register_size(ty, lanes), None)
             }
             Operation::Store { stream, offset } => {
-                self.store(stream, offset, ty, lanes, operands[0]);
+                self.store(stream, offset, ty, lanes, &operands);
                 return Ok(());
             }
             Operation::StopIfAny => {

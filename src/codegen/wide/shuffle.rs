@@ -106,15 +106,72 @@ impl Selector<'_> {
         sources.extend(immediate.map(Operand::byte));
         let packed = self.machine.vector(bytes, opcode.at(bytes), &sources);
 
-        let groups = bytes / GROUP;
-        let sorted = self.permute(packed, bytes, |byte| {
-            let index = byte / piece;
-            index % groups * GROUP + index / groups * piece + byte % piece
-        });
+        let sorted = self.sort_pieces(packed, bytes, piece);
         if bytes == self.machine.register_bytes() {
             self.unsorted.insert(sorted, (packed, piece));
         }
         sorted
+    }
+
+    /// Gathers the pieces that were dealt round the groups.
+    fn sort_pieces(&mut self, value: Value, bytes: usize, piece: usize) -> Value {
+        let groups = bytes / GROUP;
+        self.permute(value, bytes, |byte| {
+            let index = byte / piece;
+            index % groups * GROUP + index / groups * piece + byte % piece
+        })
+    }
+
+    /// The even lanes of one register of `bytes`, and then the odd lanes of another.
+    pub fn even_and_odd(&mut self, [even, odd]: [Value; 2], ty: Type, bytes: usize) -> Value {
+        let machine = &mut self.machine;
+        let (isa, at) = (machine.isa, |code| Opcode::shared(machine.isa, code).at(bytes));
+        let dealt = if ty.bits() >= 32 {
+            let (code, lanes) = match ty.bits() {
+                32 => (at(VEX_Vshufps_xmm_xmm_xmmm128_imm8), 0b11_01_10_00),
+                _ => (at(VEX_Vshufpd_xmm_xmm_xmmm128_imm8), 0b10_10_10_10),
+            };
+            machine.vector(
+                bytes,
+                code,
+                &[Register(even, bytes), Either(odd, bytes), Operand::byte(lanes)],
+            )
+        } else {
+            let [shift, pack] = match ty.bits() {
+                8 => [VEX_Vpsrlw_xmm_xmm_imm8, VEX_Vpackuswb_xmm_xmm_xmmm128].map(at),
+                _ => [VEX_Vpsrld_xmm_xmm_imm8, VEX_Vpackusdw_xmm_xmm_xmmm128].map(at),
+            };
+            let and = Opcode::shared(isa, VEX_Vandps_xmm_xmm_xmmm128).at(bytes);
+            let mask =
+                machine.constant(Class::Vector, |byte| if byte & ty.bytes() == 0 { !0 } else { 0 });
+            let even = machine.vector(bytes, and, &[Register(mask, bytes), Either(even, bytes)]);
+            let odd =
+                machine.vector(bytes, shift, &[Register(odd, bytes), Operand::byte(ty.bits())]);
+            machine.vector(bytes, pack, &[Register(even, bytes), Either(odd, bytes)])
+        };
+        self.sort_pieces(dealt, bytes, GROUP / 2)
+    }
+
+    /// The lanes of two registers of `bytes` in turn, as two such registers.
+    pub fn interleave(&mut self, values: [Value; 2], ty: Type, bytes: usize) -> [Value; 2] {
+        // Unpacking works within groups, so each first gets a piece of either half.
+        let piece = GROUP / 2;
+        let source =
+            |byte: usize| byte / piece % 2 * bytes / 2 + byte / GROUP * piece + byte % piece;
+        let [first, second] = values.map(|value| self.permute(value, bytes, source));
+        let unpacks = by_width(
+            ty,
+            [
+                [VEX_Vpunpcklbw_xmm_xmm_xmmm128, VEX_Vpunpckhbw_xmm_xmm_xmmm128],
+                [VEX_Vpunpcklwd_xmm_xmm_xmmm128, VEX_Vpunpckhwd_xmm_xmm_xmmm128],
+                [VEX_Vpunpckldq_xmm_xmm_xmmm128, VEX_Vpunpckhdq_xmm_xmm_xmmm128],
+                [VEX_Vpunpcklqdq_xmm_xmm_xmmm128, VEX_Vpunpckhqdq_xmm_xmm_xmmm128],
+            ],
+        );
+        unpacks.map(|code| {
+            let code = Opcode::shared(self.machine.isa, code).at(bytes);
+            self.machine.vector(bytes, code, &[Register(first, bytes), Either(second, bytes)])
+        })
     }
 
     /// Each odd 32-bit word of a value, in the place of the even one below it.

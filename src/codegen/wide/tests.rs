@@ -56,6 +56,7 @@ impl Stream {
             Access::Fixed | Access::Row => 0,
             Access::Dense => index % COLUMNS,
             Access::Reversed => COLUMNS - 1 - index % COLUMNS,
+            Access::Alternate | Access::Paired(_) => index % COLUMNS * 2,
             Access::Strided => index % COLUMNS * 3,
         };
         index / COLUMNS * ROW_BYTES + column * self.size
@@ -270,7 +271,7 @@ fn a_primitive_gives_the_same_bits_on_any_number_of_lanes_and_at_any_level() {
 
 #[test]
 fn a_copy_in_pieces_suits_every_walk_and_tuning() {
-    let walks = [Access::Dense, Access::Reversed, Access::Strided];
+    let walks = [Access::Dense, Access::Reversed, Access::Alternate, Access::Strided];
     let tunings = [Tuning::default(), Tuning { streaming: true, prefetch: Some(512) }];
     for ((isa, bytes), ty) in levels().into_iter().flat_map(|level| INTS.map(|ty| (level, ty))) {
         for (from, to) in walks.into_iter().flat_map(|from| walks.map(|to| (from, to))) {

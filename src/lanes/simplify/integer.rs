@@ -1,6 +1,6 @@
 //! Rewrites of integer arithmetic.
 
-use crate::lanes::{Handle, Int, Primitive, Shift, Sign, Value};
+use crate::lanes::{Handle, Int, Primitive, Shift, Sign, Type, Value};
 
 pub(super) fn binary<'b>(primitive: Primitive, a: Value<'b>, b: Value<'b>) -> Option<Value<'b>> {
     use Primitive::*;
@@ -40,6 +40,10 @@ pub(super) fn binary<'b>(primitive: Primitive, a: Value<'b>, b: Value<'b>) -> Op
                 _ => return None,
             };
             if primitive == Min(sign) { lesser } else { greater }
+        }
+        (Equal | Less(_), _) if a.id == b.id => {
+            let outcome = if primitive == Equal { u64::MAX } else { 0 };
+            return Some(a.constant(Type::Mask(x.width()), outcome));
         }
         (Less(Sign::Unsigned), _) if both_fit(x.width() - 1) => return Some(x.lt(y).value()),
         (ShiftAll(shift) | ShiftEach(shift), Some(count)) => x.unary(ShiftBy(shift, count as u8)),
