@@ -11,7 +11,6 @@ mod bits;
 mod builder;
 mod definitions;
 mod derivative;
-mod dialect;
 mod display;
 mod functions;
 mod graph;

@@ -23,7 +23,7 @@ impl Typer<'_> {
         arguments: &[Option<TermId>],
     ) -> Result<Operand> {
         let first = arguments[0].expect("the first argument is required");
-        let result = match (rule, self.weak(first)) {
+        Ok(Operand::Array(match (rule, self.weak(first)) {
             (Rule::Reduce(statistic), _) => self.reduction(statistic, first, &arguments[1..])?,
             (Rule::Cast, _) => self.cast(first, arguments[1], self.given(arguments[2]))?,
             (Rule::Clip, _) => {
@@ -51,22 +51,8 @@ impl Typer<'_> {
                 if let Rule::ByKind([Case::AsSigned, ..]) = rule {
                     self.refuse_bool_sum(arguments, &operands)?;
                 }
-                let values = &mut operands[usize::from(matches!(rule, Rule::Where))..];
-                if let Some(dtype) = self.dialect.meeting(name, &self.types_of(values)) {
-                    for value in values {
-                        *value = Operand::Array(self.convert(*value, dtype)?);
-                    }
-                }
                 self.elementwise(rule, name, &operands)?
             }
-        };
-        let dtype = self.graph.dtype(result);
-        let dtype = self.values[first]
-            .map_or(dtype, |it| self.dialect.result(name, self.type_of(it), dtype));
-        Ok(Operand::Array(if dtype == self.graph.dtype(result) {
-            result
-        } else {
-            self.graph.convert(result, dtype)
         }))
     }
 

@@ -1,6 +1,7 @@
 //! Types a resolved program, one term after another, into a graph and its host program.
 
 mod comparison;
+mod dialect;
 mod elementwise;
 mod extension;
 mod indexing;
@@ -89,7 +90,7 @@ impl<'a> Typer<'a> {
             self.graph.span = self.span(term);
             let result = match outputs.get(index) {
                 Some(&output) => self.stored(term, output, casting),
-                None => self.array(term),
+                None => self.result_in_dialect(term),
             };
             results.push(result.map_err(|error| self.explain(error, term))?);
         }
@@ -128,7 +129,7 @@ impl<'a> Typer<'a> {
             Term::Input(input) => match &self.inputs[input] {
                 Value::Array(array) => {
                     let node = self.graph.add(NodeKind::Input(input), array.dtype());
-                    Operand::Array(self.graph.convert(node, self.dialect.input(array.dtype())))
+                    Operand::Array(self.read_in_dialect(node))
                 }
                 Value::Scalar(_) => Operand::Weak(Weak::Input(input)),
             },
@@ -157,7 +158,7 @@ impl<'a> Typer<'a> {
                 Operand::Array(self.view(base, View::Transpose))
             }
             Term::Call(function, ref arguments) => {
-                self.call(function.rule, function.name, arguments)?
+                self.call_in_dialect(function, function.name, arguments)?
             }
             Term::Callback(ref callback, ref operands) => {
                 Operand::Array(self.callback(callback, operands)?)
@@ -173,7 +174,7 @@ impl<'a> Typer<'a> {
         (symbol, name): (&str, &str),
         operands: &[Option<TermId>],
     ) -> Result<Operand> {
-        self.call(known(name).rule, symbol, operands)
+        self.call_in_dialect(known(name), symbol, operands)
     }
 
     fn view(&mut self, base: NodeId, view: View) -> NodeId {
