@@ -43,7 +43,12 @@ pub(crate) fn position(index: i64, length: usize) -> Option<usize> {
 }
 
 /// The first position and the length of a slice, whose bounds clamp as Python's do.
-pub(crate) fn slice(start: Option<i64>, stop: Option<i64>, step: i64, extent: usize) -> (usize, usize) {
+pub(crate) fn slice(
+    start: Option<i64>,
+    stop: Option<i64>,
+    step: i64,
+    extent: usize,
+) -> (usize, usize) {
     let (extent, step) = (extent as i128, i128::from(step));
     let (from, to) = if step > 0 { (0, extent) } else { (extent - 1, -1) };
     let place = |bound: i64| {

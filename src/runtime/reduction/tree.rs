@@ -1,0 +1,165 @@
+//! Walks the halves of one tile, and folds its leaves.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::Reduction;
+use super::order::{Cut, MOST_RUNS, ORDERED_LANES, PAIRWISE_CHAIN, RUN};
+use super::states::{Part, States};
+use crate::array::Buffer;
+use crate::codegen::Cursor;
+use crate::error::Result;
+use crate::runtime::Report;
+use crate::runtime::nest::Block;
+use crate::runtime::pass::{Cursors, Origins, Pass};
+use crate::runtime::sweep::Sweep;
+
+/// A task can be long, so before a block of this many elements it asks to go on.
+const LONG_BLOCK: usize = 1 << 18;
+
+/// A tile with no more states than this keeps its spare ones on the stack.
+const STACK_STATES: usize = 8;
+
+/// The reduction of one tile, on one thread. It inherits the promises of [`Pass::run`].
+pub struct Tree<'a> {
+    reduction: &'a Reduction,
+    pass: &'a Pass,
+    origins: Origins,
+    /// The place of the tile's first state among all, and how many it has.
+    pub first: usize,
+    pub count: usize,
+    /// Room for the right half at each depth.
+    spare: Vec<Buffer>,
+    report: &'a mut Report,
+    pub go_on: Option<&'a mut dyn FnMut() -> Result<()>>,
+}
+
+impl<'a> Tree<'a> {
+    #[inline]
+    pub fn new(
+        reduction: &'a Reduction,
+        pass: &'a Pass,
+        origins: &Origins,
+        tile: &Block,
+        report: &'a mut Report,
+    ) -> Tree<'a> {
+        let Part { stream, size, .. } = reduction.parts[0];
+        let offsets = pass
+            .nest
+            .axes
+            .iter()
+            .zip(tile)
+            .map(|(axis, it)| it.start * axis.strides[stream] as usize);
+        let (first, count) = (offsets.sum::<usize>() / size, pass.nest.count(tile, false));
+        Tree {
+            reduction,
+            pass,
+            origins: Origins(Cursors::from_slice(&origins.0)),
+            first,
+            count,
+            spare: Vec::new(),
+            report,
+            go_on: None,
+        }
+    }
+
+    /// Leaves `block` as it found it, unless it fails.
+    pub fn reduce(&mut self, block: &mut [Range<usize>], into: States, depth: usize) -> Result<()> {
+        if let Some(go_on) = &mut self.go_on
+            && block.iter().map(Range::len).product::<usize>() >= LONG_BLOCK
+        {
+            go_on()?;
+        }
+        let Some(Cut { axis, middle }) = self.reduction.cut(&self.pass.nest, block) else {
+            self.reduction.reset(into, self.count);
+            return self.leaf(block, into);
+        };
+        let whole = block[axis].clone();
+        block[axis] = whole.start..middle;
+        self.reduce(block, into, depth)?;
+        if self.is_decided(into) {
+            block[axis] = whole;
+            return Ok(());
+        }
+
+        let (mut few, bytes) = ([0_u64; STACK_STATES], self.reduction.bytes(self.count));
+        let buffer = if bytes <= size_of_val(&few) {
+            few.as_mut_ptr().cast()
+        } else {
+            if self.spare.len() == depth {
+                self.spare.push(Buffer::new(bytes)?);
+            }
+            self.spare[depth].as_ptr()
+        };
+        let spare = States::Spare { buffer, count: self.count, first: 0 };
+        block[axis] = middle..whole.end;
+        self.reduce(block, spare, depth + 1)?;
+        block[axis] = whole;
+        self.reduction.merge(&self.reduction.merge, into, spare, self.count)
+    }
+
+    fn is_decided(&self, states: States) -> bool {
+        self.reduction.verdict.is_some_and(|verdict| {
+            let first = states.of((0, &self.reduction.parts[0]));
+            // SAFETY: the tile has `count` states of one byte, and a leaf has written them.
+            unsafe { std::slice::from_raw_parts(first, self.count) }.iter().all(|&it| it == verdict)
+        })
+    }
+
+    #[inline]
+    fn leaf(&mut self, block: &[Range<usize>], into: States) -> Result<()> {
+        for part @ (_, &Part { stream, size, .. }) in self.reduction.parts.iter().enumerate() {
+            self.origins.0[stream].address = into.of(part).wrapping_sub(self.first * size);
+        }
+        let Pass { nest, sweep, .. } = self.pass;
+        let (rows, Range { start, end }) = (&block[nest.row], block[nest.column].clone());
+        let long = self.reduction.pairwise && sweep.accumulates && end - start > RUN;
+        let runs = if long { (end - start) / RUN } else { 0 };
+        self.pass.each_rectangle(&self.origins, block, |cursors| {
+            // A loop empties its accumulators after each row, so a long row is cut into rows.
+            for row in rows.clone().take_while(|_| long) {
+                let mut as_rows = Cursors::new();
+                for cursor in cursors {
+                    let (address, row_stride) =
+                        (cursor.at(row, start), cursor.column_stride * RUN as isize);
+                    as_rows.push(Cursor { address, row_stride, ..*cursor });
+                }
+                // SAFETY: these are the first `runs * RUN` columns of this row of the block.
+                unsafe { self.reduction.fold_runs(sweep, &as_rows, runs, self.report)? };
+            }
+            // SAFETY: the block is within the nest, and the states are the tile's.
+            unsafe { sweep.run(cursors, rows.clone(), start + runs * RUN..end, self.report) }
+        })
+    }
+}
+
+impl Reduction {
+    /// Folds `runs` rows of [`RUN`] columns into one state. See [`Sweep::run`] for safety.
+    #[inline]
+    unsafe fn fold_runs(
+        &self,
+        sweep: &Sweep,
+        cursors: &[Cursor],
+        runs: usize,
+        report: &mut Report,
+    ) -> Result<()> {
+        let Some(total) = self.total.as_ref().filter(|_| runs > PAIRWISE_CHAIN) else {
+            // SAFETY: passed on from the caller.
+            return unsafe { sweep.run(cursors, 0..runs, 0..RUN, report) };
+        };
+        // Whole rounds of the merger, with identities at the end.
+        let count = runs.next_multiple_of(ORDERED_LANES);
+        let mut buffer = SmallVec::<[u64; 2 * MOST_RUNS]>::with_capacity(self.parts.len() * count);
+        let each_run = States::Spare { buffer: buffer.as_mut_ptr().cast(), count, first: 0 };
+        self.reset(each_run, count);
+        let mut diverted = Cursors::from_slice(cursors);
+        for part @ (_, &Part { stream, size, .. }) in self.parts.iter().enumerate() {
+            (diverted[stream].address, diverted[stream].row_stride) =
+                (each_run.of(part), size as isize);
+        }
+        // SAFETY: passed on from the caller, and each run has a state.
+        unsafe { sweep.run(&diverted, 0..runs, 0..RUN, report)? };
+        self.merge(total, States::Own { cursors, first: 0 }, each_run, count)
+    }
+}
