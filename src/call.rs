@@ -1,13 +1,16 @@
 //! An expression bound to its inputs.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use crate::array::{Array, ArrayView, ArrayViewMut, Layout, Strides, element_count, format_shape};
+use crate::cancel::Pulse;
+use crate::codegen::permission;
 use crate::error::{Error, ErrorKind, Result};
+use crate::expression::Expression;
 use crate::ir::{Graph, NodeKind, Scalars, Shapes};
 use crate::options::{Backend, Casting, Limits, Options};
 use crate::plan::{Overlap, Place, Request};
@@ -15,16 +18,30 @@ use crate::runtime::{self, DefaultFloatMode, Monitor, Report, Schedule};
 use crate::value::Value;
 
 /// An expression bound to inputs, from [`prepare`](crate::Expression::prepare). It can run many
-/// times, and from several threads, with no lookup.
+/// times, and from several threads, with no lookup. For inputs that change between runs, use a
+/// [`Bound`](crate::Bound).
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// let (expression, x) = (numfuse::Expression::new("sum(sin(x))")?, vec![0.0; 1000]);
+/// let inputs = [(&x).into()];
+/// let mut progress = |done: f64| {
+///     println!("{:.0}%", 100.0 * done);
+///     ControlFlow::Continue(())
+/// };
+/// let (results, _report) = expression.prepare(&inputs, &[])?.run(Some(&mut progress))?;
+/// assert_eq!(results[0].as_slice::<f64>()?, [0.0]);
+/// # Ok::<(), numfuse::Error>(())
+/// ```
 pub struct Call<'a> {
-    pub(crate) text: &'a str,
+    pub(crate) expression: &'a Expression,
     pub(crate) inputs: &'a [Value<'a>],
     pub(crate) scalars: Scalars,
     pub(crate) prepared: Arc<Prepared>,
 }
 
 pub(crate) type Overlaps = SmallVec<[Overlap; 2]>;
-pub(crate) type Reaches = SmallVec<[Range<isize>; 8]>;
 
 /// All that is known about a call before its elements are. It holds no arrays.
 pub(crate) struct Prepared {
@@ -35,7 +52,9 @@ pub(crate) struct Prepared {
     pub indices: SmallVec<[i64; 2]>,
     pub inputs: Vec<Option<Layout>>,
     pub has_outputs: bool,
-    pub overlaps: Overlaps,
+    /// The bytes that each input and then each output covers, from its first element.
+    reaches: Vec<Range<isize>>,
+    overlaps: Overlaps,
     pub results: Vec<Layout>,
     pub limits: Limits,
 }
@@ -52,9 +71,13 @@ impl Prepared {
         for (output, &node) in outputs.iter().zip(&graph.results) {
             check_output(output, shapes.of(node), options).map_err(|it| it.at(graph[node].span))?;
         }
-        let overlaps = overlaps(inputs, outputs);
+        let addresses = runtime::addresses(inputs, outputs);
         let inputs = runtime::layouts(inputs);
         let outputs: Vec<Layout> = outputs.iter().map(|output| Layout::clone(output)).collect();
+        let layouts = inputs.iter().map(Option::as_ref).chain(outputs.iter().map(Some));
+        let reaches: Vec<_> =
+            layouts.map(|layout| layout.and_then(Layout::reach).unwrap_or_default()).collect();
+        let overlaps = overlaps(&addresses, &reaches, inputs.len());
         let request = Request {
             graph: &graph,
             shapes: &shapes,
@@ -63,11 +86,22 @@ impl Prepared {
             overlaps: &overlaps,
             options,
         };
+        // A run in place cannot start over in the interpreter, so it must know beforehand.
         let compiles = options.backend != Backend::Interpreter;
-        let schedule = compiles.then(|| Schedule::new(request)).transpose()?;
+        if compiles && !overlaps.is_empty() {
+            permission::probe();
+        }
+        let schedule = match compiles.then(|| Schedule::new(request)).transpose() {
+            Err(error) if falls_back(options, &error) => None,
+            schedule => schedule?,
+        };
         let results = match &schedule {
             Some(schedule) => schedule.results().to_vec(),
-            None => interpreted_results(request)?,
+            None => {
+                let results = request.results_in_c_order()?;
+                check_interpreted(&graph, &shapes, &results, &options.limits)?;
+                results
+            }
         };
         let (indices, has_outputs) = (scalars.indices.clone(), !outputs.is_empty());
         let limits = options.limits.clone();
@@ -78,6 +112,7 @@ impl Prepared {
             indices,
             inputs,
             has_outputs,
+            reaches,
             overlaps,
             results,
             limits,
@@ -86,18 +121,24 @@ impl Prepared {
 
     /// Whether the arrays among these arguments lie in memory as those it was made for did.
     #[inline]
-    pub fn fits(
-        &self,
-        inputs: &[Value<'_>],
-        outputs: &[ArrayViewMut<'_>],
-        overlaps: &[Overlap],
-    ) -> bool {
+    pub fn fits(&self, inputs: &[Value<'_>], outputs: &[ArrayViewMut<'_>]) -> bool {
         let same = |(layout, input): (&Option<Layout>, &Value<'_>)| {
             layout.as_ref() == input.as_array().map(|array| &**array)
         };
-        self.inputs.iter().zip(inputs).all(same)
-            && if self.has_outputs { self.takes(outputs) } else { outputs.is_empty() }
-            && self.overlaps.as_slice() == overlaps
+        self.inputs.len() == inputs.len()
+            && self.inputs.iter().zip(inputs).all(same)
+            && match self.has_outputs {
+                true => {
+                    self.takes(outputs) && self.overlaps_alike(&runtime::addresses(inputs, outputs))
+                }
+                false => outputs.is_empty(),
+            }
+    }
+
+    /// Whether inputs and outputs at these `addresses` overlap as those it was made for did.
+    #[inline]
+    pub fn overlaps_alike(&self, addresses: &[*mut u8]) -> bool {
+        overlaps(addresses, &self.reaches, self.inputs.len()) == self.overlaps
     }
 
     #[inline]
@@ -118,10 +159,8 @@ impl Call<'_> {
     pub fn cost(&self) -> Duration {
         const INTERPRETED_NODE: Duration = Duration::from_nanos(20);
         let Prepared { graph, shapes, schedule, .. } = &*self.prepared;
-        let interpreted = || {
-            let steps = interpreted_elements(graph, shapes) * graph.nodes.len() as u128;
-            INTERPRETED_NODE * steps.try_into().unwrap_or(u32::MAX)
-        };
+        let interpreted =
+            || INTERPRETED_NODE * interpreted_steps(graph, shapes).try_into().unwrap_or(u32::MAX);
         schedule.as_ref().map_or_else(interpreted, Schedule::cost)
     }
 
@@ -143,26 +182,79 @@ impl Call<'_> {
         outputs: &mut [ArrayViewMut<'_>],
         monitor: Option<Monitor<'_>>,
     ) -> Result<Report> {
-        let Prepared { graph, shapes, schedule, .. } = &*self.prepared;
+        let Call { expression, inputs, ref scalars, ref prepared } = *self;
+        Run { expression, prepared, inputs, scalars }.write(outputs, monitor)
+    }
+}
+
+/// Inputs that `prepared` [`fits`](Prepared::fits), and their scalars.
+pub(crate) struct Run<'a> {
+    pub expression: &'a Expression,
+    pub prepared: &'a Prepared,
+    pub inputs: &'a [Value<'a>],
+    pub scalars: &'a Scalars,
+}
+
+impl Run<'_> {
+    #[inline]
+    pub fn write(
+        &self,
+        outputs: &mut [ArrayViewMut<'_>],
+        mut monitor: Option<Monitor<'_>>,
+    ) -> Result<Report> {
         if !self.prepared.takes(outputs) {
             let message = "the outputs do not have the layouts that the call was prepared for";
             return Err(Error::new(ErrorKind::Value, message));
         }
-        let outcome = match schedule {
-            // SAFETY: the layouts match, and views may only overlap as they did when prepared.
-            Some(schedule) => unsafe {
-                let addresses = runtime::addresses(self.inputs, outputs);
-                schedule.run(graph, shapes, &addresses, &self.scalars, monitor)
-            },
-            None => self.interpret(outputs),
+        let mut cancellable;
+        let monitor: Option<Monitor<'_>> = match &self.expression.options().cancel {
+            None => reborrow(&mut monitor),
+            Some(cancel) if cancel.is_cancelled() => return Err(Error::interrupted()),
+            Some(cancel) => {
+                cancellable = |done| match &mut monitor {
+                    _ if cancel.is_cancelled() => ControlFlow::Break(()),
+                    Some(monitor) => monitor(done),
+                    None => ControlFlow::Continue(()),
+                };
+                Some(&mut cancellable)
+            }
         };
-        outcome.map_err(|error| error.in_text(self.text))
+        self.dispatch(outputs, monitor).map_err(|error| error.in_text(self.expression.text()))
     }
 
-    fn interpret(&self, outputs: &mut [ArrayViewMut<'_>]) -> Result<Report> {
+    #[inline]
+    fn dispatch(
+        &self,
+        outputs: &mut [ArrayViewMut<'_>],
+        mut monitor: Option<Monitor<'_>>,
+    ) -> Result<Report> {
+        let Prepared { graph, shapes, schedule, overlaps, results, limits, .. } = self.prepared;
+        if let Some(schedule) = schedule {
+            let addresses = runtime::addresses(self.inputs, outputs);
+            let monitor = reborrow(&mut monitor);
+            // SAFETY: the layouts match, and views may only overlap as they did when prepared.
+            match unsafe { schedule.run(graph, shapes, &addresses, self.scalars, monitor) } {
+                // Loops are compiled on first need, and a sandbox has closed since planning.
+                Err(error)
+                    if falls_back(self.expression.options(), &error) && overlaps.is_empty() =>
+                {
+                    check_interpreted(graph, shapes, results, limits)?;
+                }
+                outcome => return outcome,
+            }
+        }
+        self.interpret(outputs, monitor)
+    }
+
+    fn interpret(
+        &self,
+        outputs: &mut [ArrayViewMut<'_>],
+        monitor: Option<Monitor<'_>>,
+    ) -> Result<Report> {
         let _mode = DefaultFloatMode::enter();
-        let Prepared { graph, shapes, .. } = &*self.prepared;
-        let results = crate::interp::evaluate(graph, shapes, self.inputs, &self.scalars)?;
+        let Prepared { graph, shapes, .. } = self.prepared;
+        let pulse = Pulse::new(monitor, interpreted_steps(graph, shapes) as f64);
+        let results = crate::interp::evaluate(graph, shapes, self.inputs, self.scalars)?;
         let mut report = Report::default();
         for (result, output) in results.iter().zip(outputs) {
             let moving = result.shape().iter().zip(result.strides());
@@ -171,20 +263,39 @@ impl Call<'_> {
             let strides: Strides = added.chain(strides).collect();
             let broadcast = Layout::strided(result.dtype(), output.shape(), &strides);
             let result = ArrayView::from_bytes(result.as_bytes(), 0, broadcast)?;
-            (0..result.len())
-                .for_each(|position| output.set_bits_at(position, result.bits_at(position)));
+            for position in 0..result.len() {
+                pulse.beat()?;
+                output.set_bits_at(position, result.bits_at(position));
+            }
             report.interpreted += result.len() as u64;
         }
         Ok(report)
     }
 }
 
-/// The layouts that the interpreter writes, if its work is within the limits.
-fn interpreted_results(request: Request<'_>) -> Result<Vec<Layout>> {
-    let results = request.results_in_c_order()?;
+#[inline]
+fn reborrow<'a>(monitor: &'a mut Option<Monitor<'_>>) -> Option<Monitor<'a>> {
+    monitor.as_mut().map(|monitor| &mut **monitor as Monitor<'a>)
+}
+
+/// Whether the interpreter takes over after this `error`.
+fn falls_back(options: &Options, error: &Error) -> bool {
+    options.backend == Backend::Auto && error.kind() == ErrorKind::Unsupported
+}
+
+/// Refuses work that is past the limits for the interpreter, which counts its temporaries itself.
+fn check_interpreted(
+    graph: &Graph,
+    shapes: &Shapes,
+    results: &[Layout],
+    limits: &Limits,
+) -> Result<()> {
     let bytes = results.iter().map(|result| result.bytes() as u128).sum();
-    let elements = interpreted_elements(request.graph, request.shapes);
-    request.options.limits.check_call(bytes, elements).map(|()| results)
+    limits.check_call(bytes, interpreted_elements(graph, shapes))
+}
+
+fn interpreted_steps(graph: &Graph, shapes: &Shapes) -> u128 {
+    interpreted_elements(graph, shapes) * graph.nodes.len() as u128
 }
 
 /// The elements of the results, and of all that is reduced.
@@ -223,33 +334,9 @@ fn check_output(output: &Layout, result: &[usize], options: &Options) -> Result<
     Err(Error::new(kind, message))
 }
 
-/// The bytes that each input and then each output covers, from its first element.
-pub(crate) fn reaches<'a>(
-    inputs: impl Iterator<Item = Option<&'a Layout>>,
-    outputs: impl Iterator<Item = &'a Layout>,
-) -> Reaches {
-    let reach = |layout: Option<&Layout>| layout.and_then(Layout::reach).unwrap_or_default();
-    inputs.map(reach).chain(outputs.map(Some).map(reach)).collect()
-}
-
-/// Each output whose span of addresses meets that of another argument.
+/// Each output whose span of addresses meets that of another argument. The first are `inputs`.
 #[inline]
-pub(crate) fn overlaps(inputs: &[Value<'_>], outputs: &[ArrayViewMut<'_>]) -> Overlaps {
-    if outputs.is_empty() {
-        return Overlaps::new();
-    }
-    let layouts = inputs.iter().map(|input| input.as_array().map(|array| &**array));
-    let reaches = reaches(layouts, outputs.iter().map(|output| &**output));
-    overlaps_at(&runtime::addresses(inputs, outputs), &reaches, inputs.len())
-}
-
-/// As [`overlaps`], for arguments of which the first are `inputs`.
-#[inline]
-pub(crate) fn overlaps_at(
-    addresses: &[*mut u8],
-    reaches: &[Range<isize>],
-    inputs: usize,
-) -> Overlaps {
+fn overlaps(addresses: &[*mut u8], reaches: &[Range<isize>], inputs: usize) -> Overlaps {
     let first = |argument: usize| addresses[argument].addr() as isize;
     let span = |it: usize| first(it) + reaches[it].start..first(it) + reaches[it].end;
     let mut overlaps = Overlaps::new();

@@ -59,6 +59,8 @@ pub enum ErrorKind {
     Limit,
     /// The caller stopped the evaluation.
     Interrupted,
+    /// Compiled code was asked for, and this CPU or this process cannot run any.
+    Unsupported,
     /// The engine could not compile a valid expression.
     Internal,
 }
@@ -94,6 +96,16 @@ impl Error {
     /// The error for going past a limit, where `what` is a plural such as "dimensions".
     pub(crate) fn past_limit(limit: impl fmt::Display, what: &str) -> Error {
         Error::new(ErrorKind::Limit, format!("the limit of {limit} {what} is exceeded"))
+    }
+
+    pub(crate) fn interrupted() -> Error {
+        Error::new(ErrorKind::Interrupted, "the evaluation was interrupted")
+    }
+
+    /// The error for compiled code, where none can run for this `reason`.
+    pub(crate) fn cannot_compile(reason: &str) -> Error {
+        Error::new(ErrorKind::Unsupported, format!("compiled code cannot run, because {reason}"))
+            .with_help("choose the backend 'auto' or 'interpreter'")
     }
 
     /// Points the error at `span`, unless it already points somewhere more exact.

@@ -2,14 +2,16 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use crate::array::{Array, ArrayViewMut};
-use crate::call::{Call, Prepared, overlaps};
+use crate::call::{Call, Prepared};
+use crate::cancel::Cancel;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
+use crate::fork::CacheLock;
 use crate::ir::{Graph, InputType, Scalars, Signature, Source};
-use crate::options::{Options, Stage};
+use crate::options::{Limits, Options, Stage};
 use crate::runtime::{DefaultFloatMode, Report};
 use crate::value::{Scalar, Value};
 
@@ -17,7 +19,7 @@ use crate::value::{Scalar, Value};
 const REMEMBERED: usize = 32;
 
 /// A parsed expression. It compiles itself for the dtypes and layouts that it is called with,
-/// and can be shared between threads.
+/// and can be shared between threads. A clone is cheap, and shares what has been compiled.
 ///
 /// ```
 /// let expression = numfuse::Expression::new("a*b + 1")?;
@@ -25,18 +27,26 @@ const REMEMBERED: usize = 32;
 /// assert_eq!(y.as_slice::<f32>()?, [1.5, 2.0]);
 /// # Ok::<(), numfuse::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Expression {
-    text: String,
-    source: Source,
+    text: Arc<str>,
+    source: Arc<Source>,
     options: Options,
-    memory: Mutex<Memory>,
+    memory: Arc<CacheLock<Memory>>,
 }
 
 /// Both lists have the newest first.
 #[derive(Default)]
 struct Memory {
     typings: VecDeque<Arc<Typing>>,
-    calls: VecDeque<(Arc<Typing>, Arc<Prepared>)>,
+    calls: VecDeque<Form>,
+}
+
+/// An expression as it is compiled for some dtypes and layouts.
+#[derive(Clone)]
+pub(crate) struct Form {
+    typing: Arc<Typing>,
+    pub prepared: Arc<Prepared>,
 }
 
 struct Typing {
@@ -59,7 +69,15 @@ impl Expression {
     /// Parses `text`, where those of `pi`, `inf` and `nan` that are in `bound` are variables.
     pub fn with_bound_names(text: &str, options: Options, bound: &[&str]) -> Result<Expression> {
         let source = Source::parse(text, bound, &options).map_err(|it| it.in_text(text))?;
-        Ok(Expression { text: text.to_owned(), source, options, memory: Mutex::default() })
+        Ok(Expression { text: text.into(), source: source.into(), options, memory: Arc::default() })
+    }
+
+    /// A clone whose runs `cancel` stops. With one for each request, a service can stop that
+    /// request alone, and still compiles only once.
+    pub fn with_cancel(&self, cancel: &Cancel) -> Expression {
+        let mut clone = self.clone();
+        clone.options.cancel = Some(cancel.clone());
+        clone
     }
 
     /// The text that was parsed.
@@ -139,11 +157,8 @@ impl Expression {
         inputs: &'a [Value<'a>],
         outputs: &[ArrayViewMut<'_>],
     ) -> Result<Call<'a>> {
-        self.check_count(inputs.len())?;
-        let found = self.recall(inputs, outputs).transpose();
-        let found = found.unwrap_or_else(|| self.plan(inputs, outputs));
-        let (prepared, scalars) = found.map_err(|error| error.in_text(&self.text))?;
-        Ok(Call { text: &self.text, inputs, scalars, prepared })
+        let (prepared, scalars) = self.find(inputs, outputs, |form| form.prepared.clone())?;
+        Ok(Call { expression: self, inputs, scalars, prepared })
     }
 
     /// The text of one stage of compiling for these inputs. It reads no elements, but for those
@@ -175,43 +190,40 @@ impl Expression {
         Err(Error::new(ErrorKind::Type, message))
     }
 
+    /// What `take` wants of the form for these arguments, and their scalars.
     #[inline]
-    fn recall(
+    pub(crate) fn find<T>(
         &self,
         inputs: &[Value<'_>],
         outputs: &[ArrayViewMut<'_>],
-    ) -> Result<Option<(Arc<Prepared>, Scalars)>> {
-        let overlaps = overlaps(inputs, outputs);
-        for (typing, prepared) in &self.memory().calls {
-            if prepared.fits(inputs, outputs, &overlaps)
-                && let Some(scalars) = self.scalars(typing, inputs)?
-                && scalars.indices == prepared.indices
-            {
-                return Ok(Some((prepared.clone(), scalars)));
+        take: impl FnOnce(&Form) -> T,
+    ) -> Result<(T, Scalars)> {
+        self.check_count(inputs.len())?;
+        let in_text = |error: Error| error.in_text(&self.text);
+        for form in &self.memory.lock().calls {
+            if let Some(scalars) = form.accept(inputs, outputs).map_err(in_text)? {
+                return Ok((take(form), scalars));
             }
         }
-        Ok(None)
+        let (form, scalars) = self.plan(inputs, outputs).map_err(in_text)?;
+        Ok((take(&form), scalars))
     }
 
     #[cold]
-    fn plan(
-        &self,
-        inputs: &[Value<'_>],
-        outputs: &[ArrayViewMut<'_>],
-    ) -> Result<(Arc<Prepared>, Scalars)> {
+    fn plan(&self, inputs: &[Value<'_>], outputs: &[ArrayViewMut<'_>]) -> Result<(Form, Scalars)> {
         let _mode = DefaultFloatMode::enter();
         let dtypes: Vec<DType> = outputs.iter().map(|output| output.dtype()).collect();
         let (typing, scalars) = self.typing(inputs, &dtypes)?;
         let prepared =
             Prepared::new(typing.graph.clone(), inputs, &scalars, outputs, &self.options)?;
-        let prepared = Arc::new(prepared);
-        remember(&mut self.memory().calls, (typing, prepared.clone()));
-        Ok((prepared, scalars))
+        let form = Form { typing, prepared: Arc::new(prepared) };
+        remember(&mut self.memory.lock().calls, form.clone());
+        Ok((form, scalars))
     }
 
     fn typing(&self, inputs: &[Value<'_>], outputs: &[DType]) -> Result<(Arc<Typing>, Scalars)> {
-        for typing in self.memory().typings.iter().filter(|typing| typing.outputs == outputs) {
-            if let Some(scalars) = self.scalars(typing, inputs)? {
+        for typing in self.memory.lock().typings.iter().filter(|typing| typing.outputs == outputs) {
+            if let Some(scalars) = typing.scalars(inputs, &self.options.limits)? {
                 return Ok((typing.clone(), scalars));
             }
         }
@@ -221,23 +233,37 @@ impl Expression {
             outputs: outputs.to_vec(),
             graph: Arc::new(self.source.graph(signature, &self.options.limits)?),
         });
-        let scalars = self.scalars(&typing, inputs)?.expect("a graph accepts its own inputs");
-        remember(&mut self.memory().typings, typing.clone());
+        let scalars = typing.scalars(inputs, &self.options.limits)?;
+        let scalars = scalars.expect("a graph accepts its own inputs");
+        remember(&mut self.memory.lock().typings, typing.clone());
         Ok((typing, scalars))
     }
+}
 
-    /// The call's scalars, if `typing` holds for these inputs.
+impl Typing {
+    /// The call's scalars, if this typing holds for its inputs.
     #[inline]
-    fn scalars(&self, typing: &Typing, inputs: &[Value<'_>]) -> Result<Option<Scalars>> {
-        if !typing.inputs.iter().copied().eq(inputs.iter().map(InputType::of)) {
+    fn scalars(&self, inputs: &[Value<'_>], limits: &Limits) -> Result<Option<Scalars>> {
+        if !self.inputs.iter().copied().eq(inputs.iter().map(InputType::of)) {
             return Ok(None);
         }
-        typing.graph.scalars(inputs, &self.options.limits)
+        self.graph.scalars(inputs, limits)
     }
+}
 
+impl Form {
+    /// The call's scalars, if this form can run it.
     #[inline]
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn accept(
+        &self,
+        inputs: &[Value<'_>],
+        outputs: &[ArrayViewMut<'_>],
+    ) -> Result<Option<Scalars>> {
+        if !self.prepared.fits(inputs, outputs) {
+            return Ok(None);
+        }
+        let scalars = self.typing.scalars(inputs, &self.prepared.limits)?;
+        Ok(scalars.filter(|scalars| scalars.indices == self.prepared.indices))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::cancel::Cancel;
 use crate::error::{Error, ErrorKind};
 use crate::ir::Definitions;
 
@@ -19,8 +20,11 @@ pub struct Options {
     pub backend: Backend,
     /// Caps the x86_64 instruction set, below the CPU's own and `NUMFUSE_ISA`.
     pub isa: Option<Isa>,
-    /// The most threads to use, in place of [`num_threads`](crate::num_threads).
+    /// The most threads to use, in place of [`num_threads`](crate::num_threads). With one,
+    /// no thread is started.
     pub threads: Option<usize>,
+    /// Stops runs, from any thread.
+    pub cancel: Option<Cancel>,
     /// Which conversions of a result into a given output are allowed.
     pub casting: Casting,
     /// Whose typing rules apply.
@@ -40,6 +44,7 @@ impl Default for Options {
             backend: Backend::default(),
             isa: None,
             threads: None,
+            cancel: None,
             casting: Casting::default(),
             dialect: Dialect::default(),
             definitions: Definitions::default(),
@@ -151,7 +156,7 @@ choice! {
     /// What runs an expression.
     #[derive(Default)]
     Backend, "backend" {
-        /// The fastest code that the CPU can run.
+        /// The fastest code that can run here, which is the interpreter if nothing else can.
         #[default]
         Auto = "auto",
         /// Cranelift's 128-bit loops alone, with no wide loop.

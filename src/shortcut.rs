@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::array::Layout;
-use crate::call::{Call, Prepared, Reaches, overlaps_at, reaches};
+use crate::call::{Call, Prepared};
 use crate::error::Result;
 use crate::ir::{InputType, Scalars};
 use crate::runtime::{Addresses, Report};
@@ -17,7 +17,6 @@ use crate::value::{Scalar, Value};
 pub struct Shortcut {
     prepared: Arc<Prepared>,
     addresses: Addresses,
-    reaches: Reaches,
     /// The weak inputs. An array's entry is never looked at.
     weak: Vec<Value<'static>>,
     scalars: Scalars,
@@ -28,20 +27,23 @@ pub struct Shortcut {
 unsafe impl Send for Shortcut {}
 
 impl Shortcut {
-    /// `None` if `call` is interpreted, or if an element can fail or decide a shape.
+    /// `None` if `call` is interpreted or cancellable, or if an element can fail or decide a shape.
     pub fn of(call: &Call<'_>) -> Option<Shortcut> {
         let prepared = call.prepared.clone();
-        if prepared.schedule.as_ref()?.has_checks() || prepared.graph.reads_bounds() {
+        let is_cancellable = call.expression.options().cancel.is_some();
+        if prepared.schedule.as_ref()?.has_checks()
+            || is_cancellable
+            || prepared.graph.reads_bounds()
+        {
             return None;
         }
         let weak = |input: &Value<'_>| match input {
             Value::Scalar(scalar) => Value::Scalar(scalar.clone()),
             Value::Array(_) => false.into(),
         };
-        let reaches = reaches(prepared.inputs.iter().map(Option::as_ref), prepared.results.iter());
+        let arguments = prepared.inputs.len() + prepared.results.len();
         Some(Shortcut {
-            addresses: Addresses::from_elem(std::ptr::null_mut(), reaches.len()),
-            reaches,
+            addresses: Addresses::from_elem(std::ptr::null_mut(), arguments),
             weak: call.inputs.iter().map(weak).collect(),
             scalars: call.scalars.clone(),
             scalars_are_stale: false,
@@ -87,7 +89,7 @@ impl Shortcut {
     /// Whether the arguments that are set take the same plan. If not, prepare a new call.
     #[inline]
     pub fn holds(&mut self) -> bool {
-        let Prepared { graph, indices, inputs, overlaps, limits, .. } = &*self.prepared;
+        let Prepared { graph, indices, limits, .. } = &*self.prepared;
         if self.scalars_are_stale {
             match graph.scalars(&self.weak, limits) {
                 Ok(Some(scalars)) if scalars.indices == *indices => self.scalars = scalars,
@@ -95,8 +97,7 @@ impl Shortcut {
             }
             self.scalars_are_stale = false;
         }
-        !self.has_outputs()
-            || overlaps_at(&self.addresses, &self.reaches, inputs.len()) == *overlaps
+        !self.has_outputs() || self.prepared.overlaps_alike(&self.addresses)
     }
 
     /// Computes the results.

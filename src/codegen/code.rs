@@ -2,10 +2,12 @@
 
 use std::mem::ManuallyDrop;
 
+use cranelift_codegen::ir::Signature;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, default_libcall_names};
 
+use super::permission;
 use super::vector_loop::Entry;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -14,41 +16,72 @@ pub(crate) struct Code {
     pub entry: Entry,
     /// Whether its registers are wider than Cranelift's.
     pub is_wide: bool,
-    _memory: Memory,
+    _memory: Executable,
 }
 
-struct Memory(ManuallyDrop<JITModule>);
+/// One function, in a module of its own.
+pub(super) struct Executable {
+    module: ManuallyDrop<JITModule>,
+    address: *const u8,
+}
 
 // SAFETY: once the code is in place, the module is only touched by `drop`.
-unsafe impl Sync for Memory {}
+unsafe impl Sync for Executable {}
+// SAFETY: the module can be sent, and the address lies in its memory.
+unsafe impl Send for Executable {}
 
 impl Code {
-    /// Makes executable the function that `define` puts in a module of its own.
+    /// Makes executable the loop that `define` puts in a module.
+    #[cfg(target_arch = "x86_64")]
     pub(super) fn new(
         isa: OwnedTargetIsa,
         is_wide: bool,
         define: impl FnOnce(&mut JITModule, FuncId) -> Result<()>,
     ) -> Result<Code> {
         let signature = super::cranelift::entry_signature(&*isa);
-        let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
-        // Cranelift calls these on a CPU without a fused multiply-add.
-        builder.symbol("fmaf", fma_single as *const u8).symbol("fma", fma_double as *const u8);
-        let mut memory = Memory(ManuallyDrop::new(JITModule::new(builder)));
-        let module = &mut *memory.0;
-        let function = module.declare_anonymous_function(&signature).map_err(internal)?;
-        define(module, function)?;
-        module.finalize_definitions().map_err(internal)?;
-        let address = module.get_finalized_function(function);
-        // SAFETY: both code generators define a function with the signature of `Entry`.
-        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(address) };
-        Ok(Code { entry, is_wide, _memory: memory })
+        Ok(Code::of(Executable::new(isa, &signature, define)?, is_wide))
+    }
+
+    /// The loop in `memory`.
+    pub(super) fn of(memory: Executable, is_wide: bool) -> Code {
+        // SAFETY: both code generators give a loop the signature of `Entry`.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(memory.address) };
+        Code { entry, is_wide, _memory: memory }
     }
 }
 
-impl Drop for Memory {
+impl Executable {
+    /// Makes executable the function that `define` puts in the module.
+    pub fn new(
+        isa: OwnedTargetIsa,
+        signature: &Signature,
+        define: impl FnOnce(&mut JITModule, FuncId) -> Result<()>,
+    ) -> Result<Executable> {
+        let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
+        // Cranelift calls these on a CPU without a fused multiply-add.
+        builder.symbol("fmaf", fma_single as *const u8).symbol("fma", fma_double as *const u8);
+        let module = ManuallyDrop::new(JITModule::new(builder));
+        let mut memory = Executable { module, address: std::ptr::null() };
+        let module = &mut *memory.module;
+        let function = module.declare_anonymous_function(signature).map_err(internal)?;
+        define(module, function)?;
+        module.finalize_definitions().map_err(|cause| match permission::probe() {
+            true => Error::cannot_compile(permission::DENIED),
+            false => internal(cause),
+        })?;
+        memory.address = module.get_finalized_function(function);
+        Ok(memory)
+    }
+
+    pub fn address(&self) -> *const u8 {
+        self.address
+    }
+}
+
+impl Drop for Executable {
     fn drop(&mut self) {
-        // SAFETY: the module is not used again, and whoever runs the code borrows the `Code`.
-        unsafe { ManuallyDrop::take(&mut self.0).free_memory() }
+        // SAFETY: the module is not used again, and whoever runs the code borrows its owner.
+        unsafe { ManuallyDrop::take(&mut self.module).free_memory() }
     }
 }
 

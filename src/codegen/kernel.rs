@@ -113,7 +113,7 @@ impl CompiledKernel {
                 },
             );
         }
-        self.narrow(lanes, flavor)?.compile()
+        Ok(Code::of(self.narrow(lanes, flavor)?.compile()?, false))
     }
 
     fn narrow(&self, lanes: usize, flavor: Flavor) -> Result<cranelift::Function> {

@@ -8,6 +8,8 @@ mod code;
 mod cranelift;
 mod estimate;
 mod kernel;
+pub(crate) mod permission;
+mod scalar;
 mod unroll;
 mod vector_loop;
 #[cfg(target_arch = "x86_64")]
@@ -15,4 +17,5 @@ mod wide;
 
 pub(crate) use clock::generation_time;
 pub(crate) use kernel::{CompiledKernel, Flavor, Machine};
+pub(crate) use scalar::{DECLINED, Interface, Port, ScalarCode};
 pub(crate) use vector_loop::{Cursor, Stop};

@@ -1,11 +1,13 @@
 //! The kernels that the process has compiled. It holds no arrays, sizes or scalar values.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::Arc;
 
 use lru::LruCache;
+use once_cell::race::OnceBox;
 use rustc_hash::FxBuildHasher;
 
 use crate::codegen::{CompiledKernel, Machine};
+use crate::fork::CacheLock;
 use crate::lanes::{Access, Program};
 use crate::plan::Formula;
 
@@ -20,9 +22,13 @@ struct Cache {
     terms: usize,
 }
 
-static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| {
-    Mutex::new(Cache { kernels: LruCache::unbounded_with_hasher(FxBuildHasher), terms: 0 })
-});
+impl Default for Cache {
+    fn default() -> Cache {
+        Cache { kernels: LruCache::unbounded_with_hasher(FxBuildHasher), terms: 0 }
+    }
+}
+
+static CACHE: OnceBox<CacheLock<Cache>> = OnceBox::new();
 
 /// The kernel for `formula` with streams that move like this. Eviction does not disturb a user.
 pub(super) fn kernel(
@@ -30,7 +36,7 @@ pub(super) fn kernel(
     streams: Vec<Access>,
     machine: Machine,
 ) -> Arc<CompiledKernel> {
-    let lock = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+    let lock = || CACHE.get_or_init(Box::default).lock();
     let weight = |(formula, ..): &Key| formula.terms.len().max(LEAST_TERMS);
     let key = (formula, streams, machine);
     if let Some(kernel) = lock().kernels.get(&key) {

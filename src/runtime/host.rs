@@ -1,10 +1,11 @@
 //! What the machine and the environment offer.
 
 use std::num::NonZero;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::codegen::Machine;
+use once_cell::race::OnceBox;
+
+use crate::codegen::{Machine, permission};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Backend, Isa, Options};
 
@@ -16,17 +17,30 @@ pub struct Features {
     pub architecture: &'static str,
     /// The x86_64 level in use, after `NUMFUSE_ISA`.
     pub isa: Option<Isa>,
-    /// The width of the widest loop.
+    /// The width of the widest loop, or zero if there is none.
     pub vector_bits: usize,
     /// Whether the CPU has a fused multiply-add. Without one, math gives the same bits slowly.
     pub fma: bool,
     /// Which loop runs dense data, and why if it is not a wide one.
     pub fastest_loop: String,
+    /// Why no compiled code can run, if none can: the CPU is too old, or the process is denied
+    /// executable memory. [`Backend::Auto`] then runs the interpreter.
+    pub interpreter_only: Option<&'static str>,
 }
 
-static FEATURES: LazyLock<Result<Features>> = LazyLock::new(|| {
+/// Nobody waits for these two, so a `fork` cannot leave them stuck.
+static FEATURES: OnceBox<Result<Features>> = OnceBox::new();
+static THREADS: OnceBox<AtomicUsize> = OnceBox::new();
+
+fn detected() -> Result<&'static Features> {
+    FEATURES.get_or_init(|| Box::new(survey())).as_ref().map_err(Error::clone)
+}
+
+fn survey() -> Result<Features> {
     variable::<NonZero<usize>>("NUMFUSE_THREADS")?;
-    let (detected, cap) = (detect()?, variable::<Isa>("NUMFUSE_ISA")?);
+    let (detected, cap) = (detect(), variable::<Isa>("NUMFUSE_ISA")?);
+    let is_too_old = cfg!(target_arch = "x86_64") && detected.is_none();
+    permission::probe();
     let isa = capped(detected, cap);
     let fastest_loop = match isa {
         None => "Cranelift, whose 128 bits are the full width of NEON".to_owned(),
@@ -40,36 +54,68 @@ static FEATURES: LazyLock<Result<Features>> = LazyLock::new(|| {
         architecture: std::env::consts::ARCH,
         isa,
         vector_bits: 8 * Machine { isa, allows_wide: true }.register_bytes(),
-        fma: isa != Some(Isa::Sse42),
+        fma: isa != Some(Isa::Sse42) && !is_too_old,
+        interpreter_only: is_too_old.then_some("the CPU lacks SSE4.2"),
         fastest_loop,
     })
-});
+}
 
-static THREADS: LazyLock<AtomicUsize> = LazyLock::new(|| {
-    // A malformed value is reported by `features`, and so by every evaluation.
-    let chosen = variable("NUMFUSE_THREADS").ok().flatten();
-    let threads = chosen.or_else(|| std::thread::available_parallelism().ok());
-    AtomicUsize::new(threads.map_or(1, NonZero::get))
-});
+#[inline]
+fn threads() -> &'static AtomicUsize {
+    THREADS.get_or_init(|| {
+        // A malformed value is reported by `features`, and so by every evaluation.
+        let chosen = variable("NUMFUSE_THREADS").ok().flatten();
+        let threads = chosen.or_else(|| std::thread::available_parallelism().ok());
+        Box::new(AtomicUsize::new(threads.map_or(1, NonZero::get)))
+    })
+}
+
+impl Features {
+    /// Why no compiled code can run now. A sandbox may have closed since detection.
+    fn obstacle(&self) -> Option<&'static str> {
+        self.interpreter_only.or(permission::is_denied().then_some(permission::DENIED))
+    }
+}
 
 /// Detects the [`Features`], once. An error if `NUMFUSE_ISA` or `NUMFUSE_THREADS` is malformed.
+///
+/// ```
+/// let features = numfuse::features()?;
+/// println!("{} bits: {}", features.vector_bits, features.fastest_loop);
+/// # Ok::<(), numfuse::Error>(())
+/// ```
 pub fn features() -> Result<Features> {
-    FEATURES.clone()
+    let mut features = detected()?.clone();
+    if let Some(reason) = features.obstacle() {
+        features.fastest_loop = format!("the interpreter, because {reason}");
+        (features.interpreter_only, features.vector_bits) = (Some(reason), 0);
+    }
+    Ok(features)
 }
 
 /// The most threads that an evaluation uses: `NUMFUSE_THREADS`, or else the number of cores
 /// that the process may run on.
 pub fn num_threads() -> usize {
-    THREADS.load(Ordering::Relaxed)
+    threads().load(Ordering::Relaxed)
 }
 
 /// Sets [`num_threads`] for the whole process. Zero counts as one.
 pub fn set_num_threads(threads: usize) {
-    THREADS.store(threads.max(1), Ordering::Relaxed);
+    self::threads().store(threads.max(1), Ordering::Relaxed);
+}
+
+impl Options {
+    /// The code generators that these options allow here, or an error if none can run.
+    pub(crate) fn machine(&self) -> Result<Machine> {
+        machine(self)
+    }
 }
 
 pub(super) fn machine(options: &Options) -> Result<Machine> {
-    let isa = FEATURES.as_ref().map_err(Error::clone)?.isa;
+    let features @ &Features { isa, .. } = detected()?;
+    if let Some(reason) = features.obstacle() {
+        return Err(Error::cannot_compile(reason));
+    }
     Ok(Machine { isa: capped(isa, options.isa), allows_wide: options.backend == Backend::Auto })
 }
 
@@ -85,7 +131,7 @@ fn variable<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str) -> Result<
 }
 
 #[cfg(target_arch = "x86_64")]
-fn detect() -> Result<Option<Isa>> {
+fn detect() -> Option<Isa> {
     macro_rules! has {
         ($($feature:tt),*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
     }
@@ -94,14 +140,10 @@ fn detect() -> Result<Option<Isa>> {
         has!("avx2", "fma", "f16c", "bmi1", "bmi2"),
         has!("avx512f", "avx512bw", "avx512dq", "avx512vl"),
     ];
-    match Isa::ALL.iter().zip(levels).take_while(|&(_, present)| present).last() {
-        Some((&isa, _)) => Ok(Some(isa)),
-        None => Err(Error::new(ErrorKind::Internal, "compiled code needs a CPU with SSE4.2")
-            .with_help("choose the interpreter backend")),
-    }
+    Isa::ALL.iter().zip(levels).take_while(|&(_, present)| present).last().map(|(&isa, _)| isa)
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn detect() -> Result<Option<Isa>> {
-    Ok(None)
+fn detect() -> Option<Isa> {
+    None
 }

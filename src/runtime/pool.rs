@@ -5,11 +5,13 @@
 //! works through the job itself, and then waits only for those that did join.
 
 use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
-use std::sync::{Mutex, Once};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
+
+use crate::fork;
 
 const SPIN: Duration = Duration::from_micros(200);
 /// A shorter job is over before a sleeping worker can wake.
@@ -26,6 +28,8 @@ type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
 #[derive(Default)]
 struct Pool {
+    /// The child of a `fork` has none of the workers, and needs a pool of its own.
+    generation: usize,
     state: AtomicU64,
     job: AtomicPtr<Job<'static>>,
     /// How many threads the job wants, the caller included.
@@ -45,23 +49,17 @@ struct Roster {
 static POOL: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
 
 fn pool() -> &'static Pool {
-    if POOL.load(Acquire).is_null() {
-        static FORK_HANDLER: Once = Once::new();
-        FORK_HANDLER.call_once(forget_workers_after_fork);
-        let new = Box::into_raw(Box::default());
+    let generation = fork::generation();
+    loop {
+        let old = POOL.load(Acquire);
+        // SAFETY: a pool is never freed.
+        if let Some(pool) = unsafe { old.as_ref() }.filter(|it| it.generation == generation) {
+            return pool;
+        }
+        let new = Box::into_raw(Box::new(Pool { generation, ..Pool::default() }));
         // The loser of a race leaks one empty pool.
-        POOL.compare_exchange(ptr::null_mut(), new, Release, Relaxed).ok();
+        POOL.compare_exchange(old, new, Release, Relaxed).ok();
     }
-    // SAFETY: it is not null now, and a pool is never freed.
-    unsafe { &*POOL.load(Acquire) }
-}
-
-fn forget_workers_after_fork() {
-    extern "C" fn forget() {
-        POOL.store(ptr::null_mut(), Relaxed);
-    }
-    // SAFETY: the handler only stores to an atomic.
-    unsafe { libc::pthread_atfork(None, None, Some(forget)) };
 }
 
 /// Runs `own` on this thread, and meanwhile `job` on any of `threads - 1` workers that arrive

@@ -8,7 +8,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::{Report, pool, streaming};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 
 /// Is told the share of a long run that is done, on the calling thread, and may stop it.
 pub type Monitor<'a> = &'a mut dyn FnMut(f64) -> ControlFlow<()>;
@@ -50,7 +50,7 @@ impl Tasks<'_> {
         if let Some(poll) = &mut self.poll {
             poll();
         }
-        if self.stopped.load(Relaxed) { Err(interrupted()) } else { Ok(()) }
+        if self.stopped.load(Relaxed) { Err(Error::interrupted()) } else { Ok(()) }
     }
 }
 
@@ -119,7 +119,7 @@ impl Crew<'_> {
             let done = self.finished + nanoseconds * (1.0 - left as f64 / count as f64);
             if monitor((done / self.total).min(1.0)).is_break() {
                 self.monitor = None;
-                record(Err(interrupted()));
+                record(Err(Error::interrupted()));
             }
         };
         if threads == 1 {
@@ -133,8 +133,4 @@ impl Crew<'_> {
         self.report = outcome.into_inner().expect("recording does not panic")?;
         Ok(())
     }
-}
-
-fn interrupted() -> Error {
-    Error::new(ErrorKind::Interrupted, "the evaluation was interrupted")
 }

@@ -13,7 +13,7 @@ const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 
 /// Addresses that the current row and round have computed.
 pub(super) struct Streams {
-    cursors: Value,
+    cursors: Option<Value>,
     /// The current column, inside the body.
     pub column: Option<Value>,
     /// Where each stream's row starts.
@@ -23,7 +23,7 @@ pub(super) struct Streams {
 }
 
 impl Streams {
-    pub fn new(cursors: Value, count: usize) -> Streams {
+    pub fn new(cursors: Option<Value>, count: usize) -> Streams {
         Streams { cursors, column: None, rows: vec![None; count], elements: vec![vec![]; count] }
     }
 }
@@ -31,7 +31,8 @@ impl Streams {
 impl Translator<'_> {
     fn cursor_field(&mut self, stream: usize, field: usize) -> Value {
         let offset = (stream * size_of::<Cursor>() + field) as i32;
-        self.builder.ins().load(types::I64, MemFlagsData::trusted(), self.streams.cursors, offset)
+        let cursors = self.streams.cursors.expect("only a loop has streams in memory");
+        self.builder.ins().load(types::I64, MemFlagsData::trusted(), cursors, offset)
     }
 
     pub fn start_row(&mut self, row: Value) {
@@ -219,7 +220,7 @@ impl Translator<'_> {
     }
 
     /// A vector of `ty` that starts with the bytes of `scalar`.
-    fn first_lane(&mut self, mut scalar: Value, ty: ir::Type) -> Value {
+    pub fn first_lane(&mut self, mut scalar: Value, ty: ir::Type) -> Value {
         let mut lane = self.builder.func.dfg.value_type(scalar);
         // x86_64 has no move of anything narrower into a vector.
         if lane.bits() < 32 {

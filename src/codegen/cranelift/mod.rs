@@ -6,6 +6,7 @@
 mod callback;
 mod compute;
 mod memory;
+mod scalar;
 mod skeleton;
 
 pub(super) use compute::supports;
@@ -17,14 +18,15 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_module::Module;
 use once_cell::race::OnceBox;
 
-use super::code::{Code, internal};
+use super::code::{Executable, internal};
+use super::scalar::Interface;
 use super::vector_loop::VectorLoop;
 use crate::error::Result;
 use crate::options::Isa;
 
 pub(super) const REGISTER_BYTES: usize = 16;
 
-/// A loop in Cranelift's IR.
+/// A loop or a scalar function in Cranelift's IR.
 pub(super) struct Function {
     context: Context,
     isa: OwnedTargetIsa,
@@ -35,12 +37,30 @@ impl Function {
         let isa = target_isa(level)?;
         let mut context = Context::new();
         context.func.signature = entry_signature(&*isa);
-        skeleton::translate(body, &mut context.func, &*isa);
+        skeleton::translate(body, &mut context.func, &*isa, |translator, arguments| {
+            translator.loops(arguments.try_into().expect("six parameters"));
+        });
         Ok(Function { context, isa })
     }
 
-    pub fn compile(mut self) -> Result<Code> {
-        Code::new(self.isa, false, |module, id| {
+    /// With `probes`, the function tests the floating-point mode itself.
+    pub fn scalar(
+        body: &VectorLoop,
+        interface: &Interface,
+        probes: bool,
+        level: Option<Isa>,
+    ) -> Result<Function> {
+        let isa = target_isa(level)?;
+        let mut context = Context::new();
+        context.func.signature = scalar::signature(interface, &*isa);
+        skeleton::translate(body, &mut context.func, &*isa, |translator, arguments| {
+            translator.scalar(interface, probes, arguments);
+        });
+        Ok(Function { context, isa })
+    }
+
+    pub fn compile(mut self) -> Result<Executable> {
+        Executable::new(self.isa, &self.context.func.signature.clone(), |module, id| {
             module.define_function(id, &mut self.context).map_err(internal)
         })
     }

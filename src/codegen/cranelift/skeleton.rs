@@ -24,26 +24,32 @@ pub(super) struct Translator<'a> {
     stop: Block,
 }
 
-pub(super) fn translate(body: &VectorLoop, function: &mut ir::Function, isa: &dyn TargetIsa) {
+/// Has `fill` write the blocks of `function`, given its arguments.
+pub(super) fn translate(
+    body: &VectorLoop,
+    function: &mut ir::Function,
+    isa: &dyn TargetIsa,
+    fill: impl FnOnce(&mut Translator<'_>, &[Value]),
+) {
     let mut context = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(function, &mut context);
     let (entry, stop) = (builder.create_block(), builder.create_block());
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
-    let arguments: [Value; 6] = builder.block_params(entry).try_into().expect("six parameters");
-    let streams = Streams::new(arguments[0], body.streams.len());
+    let arguments = builder.block_params(entry).to_vec();
+    let streams = Streams::new(arguments.first().copied(), body.streams.len());
     let values = vec![None; body.steps.len()];
     let has_avx =
         isa.isa_flags().iter().any(|it| it.name == "has_avx" && it.as_bool() == Some(true));
     let mut translator =
         Translator { builder, body, streams, has_avx, values, local_constants: vec![], stop };
-    translator.loops(arguments);
+    fill(&mut translator, &arguments);
     translator.builder.seal_all_blocks();
     translator.builder.finalize(isa.frontend_config());
 }
 
 impl Translator<'_> {
-    fn loops(&mut self, [_, first_row, end_row, first_column, end_column, stop]: [Value; 6]) {
+    pub fn loops(&mut self, [_, first_row, end_row, first_column, end_column, stop]: [Value; 6]) {
         let body = self.body;
         let [each_row, each_column, row_end, exit] = [(); 4].map(|()| self.builder.create_block());
         let is_constant = |&it: &Register| {
@@ -86,8 +92,7 @@ impl Translator<'_> {
         self.finish(true);
 
         if body.body.iter().any(|&it| body[it].operation == Operation::StopIfAny) {
-            self.builder.switch_to_block(self.stop);
-            self.builder.set_cold_block(self.stop);
+            self.start_stop_block();
             let flags = MemFlagsData::trusted();
             self.builder.ins().store(flags, row, stop, std::mem::offset_of!(Stop, row) as i32);
             self.builder.ins().store(
@@ -98,6 +103,11 @@ impl Translator<'_> {
             );
             self.finish(false);
         }
+    }
+
+    pub fn start_stop_block(&mut self) {
+        self.builder.switch_to_block(self.stop);
+        self.builder.set_cold_block(self.stop);
     }
 
     fn finish(&mut self, complete: bool) {
@@ -112,7 +122,7 @@ impl Translator<'_> {
         }
     }
 
-    fn step(&mut self, register: Register) {
+    pub fn step(&mut self, register: Register) {
         let step @ &Step { operation, ty, lanes, .. } = &self.body[register];
         let operands: Vec<Value> = step.operands.iter().map(|&it| self.value(it)).collect();
         let value = match operation {
@@ -133,10 +143,14 @@ impl Translator<'_> {
             Operation::StopIfAny => return self.stop_if_any(operands[0], ty.bytes() * lanes),
             Operation::Carried => return,
         };
+        self.define(register, value);
+    }
+
+    pub fn define(&mut self, register: Register, value: Value) {
         self.values[register.index()] = Some(value);
     }
 
-    fn value(&mut self, register: Register) -> Value {
+    pub fn value(&mut self, register: Register) -> Value {
         if self.values[register.index()].is_none() {
             self.step(register);
             self.local_constants.push(register);
@@ -144,15 +158,19 @@ impl Translator<'_> {
         self.values[register.index()].expect("only constants wait for their first use")
     }
 
-    fn stop_if_any(&mut self, mut mask: Value, bytes: usize) {
+    pub fn stop_if_any(&mut self, mut mask: Value, bytes: usize) {
         if bytes < REGISTER_BYTES {
             let ty = self.builder.func.dfg.value_type(mask);
             let in_use = self.vector_constant(ty, (1 << (8 * bytes)) - 1);
             mask = self.builder.ins().band(mask, in_use);
         }
         let any = self.builder.ins().vany_true(mask);
+        self.stop_if(any);
+    }
+
+    pub fn stop_if(&mut self, condition: Value) {
         let onward = self.builder.create_block();
-        self.builder.ins().brif(any, self.stop, &[], onward, &[]);
+        self.builder.ins().brif(condition, self.stop, &[], onward, &[]);
         self.builder.switch_to_block(onward);
     }
 
