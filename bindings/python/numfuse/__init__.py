@@ -23,6 +23,7 @@ from numfuse._native import (
     set_num_threads,
     set_pool_limit,
 )
+from numfuse._tracing import fuse
 from numfuse.errors import Error
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "evaluate",
     "explain",
     "features",
+    "fuse",
     "get_num_threads",
     "pool_limit",
     "set_num_threads",

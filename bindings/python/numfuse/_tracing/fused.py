@@ -1,0 +1,291 @@
+"""The decorator, and the two caches that spare a call from tracing and from compiling."""
+
+import functools
+import math
+import re
+from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, ParamSpec, TypeVar, overload
+
+import numpy as np
+
+from numfuse import _native, errors
+from numfuse._tracing.functions import equip_tracer
+from numfuse._tracing.purity import Guards, is_immutable
+from numfuse._tracing.trace import Listing, Node, Trace
+from numfuse._tracing.tracer import Tracer, is_array
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_MOST_KEPT = 64
+_TRACED_NUMBERS = (int, float, complex, np.number)
+_CONSTANT = re.compile(r"\bk\d+\b")
+_is_tracing = ContextVar("is_tracing", default=False)
+
+equip_tracer()
+
+
+@overload
+def fuse(function: Callable[P, R], /, **options: Any) -> Callable[P, R]: ...
+@overload
+def fuse(**options: Any) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+def fuse(function: Any = None, /, **options: Any) -> Any:
+    """Makes a function of NumPy operators, ufuncs, `where`, slices and reductions one program.
+
+    Anything else that it does to an array is a `TypeError`. `options` are those of `compile`.
+    The result's `trace(*arguments)` gives the kernel and its variables, for `explain` and `check`.
+
+    >>> import numpy as np, numfuse as nf
+    >>> @nf.fuse
+    ... def norm(x):
+    ...     return np.sqrt(np.sum(x * x))
+    >>> norm(np.array([3.0, 4.0]))
+    np.float64(5.0)
+    """
+    # So that a wrong option is reported where it is written.
+    _native.compile("0", **options)
+    if function is None:
+        return functools.partial(fuse, **options)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(fuse(function.__func__, **options))
+    if not callable(function):
+        raise errors.TypeError(f"fuse needs a function, not {type(function).__name__}")
+    fuser = _Fuser(function, options)
+
+    # A plain function binds as a method and pickles as the original would.
+    @functools.wraps(function)
+    def fused(*positional: Any, **named: Any) -> Any:
+        return fuser.call(positional, named)
+
+    vars(fused).update(trace=fuser.trace, unfused=function)
+    return fused
+
+
+@dataclass(frozen=True, slots=True)
+class _Result:
+    """Stands where the function returned the kernel's result of this index."""
+
+    index: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    # None if nothing that the function returned was traced.
+    kernel: _native.Kernel | None
+    # The place of each input in the call's arguments, followed by `captured`.
+    places: list[int]
+    captured: tuple[Any, ...]
+    returned: Any
+
+    def inputs(self, arguments: tuple[Any, ...]) -> list[Any]:
+        values = arguments + self.captured
+        return [values[place] for place in self.places]
+
+    def run(self, arguments: tuple[Any, ...]) -> Any:
+        results = self.kernel(*self.inputs(arguments)) if self.kernel else ()
+        if type(self.returned) is _Result:
+            return results
+        results = results if type(results) is tuple else (results,)
+        return _map(lambda it: results[it.index] if type(it) is _Result else it, self.returned)
+
+
+class _Fuser:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.function = function
+        self.options = options
+        # Made at the first call, when the function's globals are defined.
+        self.guards: Guards | None = None
+        self.plans: dict[Hashable, _Plan] = {}
+        # For each listing, the constants that have never changed, and the kernel that has them.
+        self.kernels: dict[str, tuple[dict[str, str], _native.Kernel]] = {}
+        self.reads_layouts = False
+        self.traces_numbers = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Fuser, (self.function, self.options)
+
+    def call(self, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        if _is_tracing.get():
+            return self.function(*positional, **named)
+        arguments = (*positional, *named.values()) if named else positional
+        return self.plan(arguments, tuple(named)).run(arguments)
+
+    def trace(self, /, *positional: Any, **named: Any) -> tuple[_native.Kernel, dict[str, Any]]:
+        """The kernel that these arguments would run, and the value of each of its inputs."""
+        arguments = (*positional, *named.values())
+        plan = self.plan(arguments, tuple(named))
+        if plan.kernel is None:
+            raise errors.ValueError("the function returns nothing that was traced")
+        return plan.kernel, dict(zip(plan.kernel.inputs, plan.inputs(arguments), strict=True))
+
+    def plan(self, arguments: tuple[Any, ...], names: tuple[str, ...]) -> _Plan:
+        if self.guards is None or not self.guards.hold():
+            self.guards, self.plans = Guards(self.function), {}
+        plans = self.plans
+        key = self.key(arguments, names) if self.guards.is_pure else None
+        if plan := plans.get(key):
+            return plan
+        plan = self.record(arguments, names)
+        # Tracing may have shown that more of the arguments matter.
+        key = key and self.key(arguments, names)
+        if key and all(type(it) is _Result or is_immutable(it) for it in _leaves(plan.returned)):
+            _keep(plans, key, plan)
+        return plan
+
+    def key(self, arguments: tuple[Any, ...], names: tuple[str, ...]) -> Hashable:
+        """All that a trace can depend on in `arguments`, or None if one of them is mutable."""
+        key: list[Hashable] = [names, self.reads_layouts, self.traces_numbers]
+        for value in arguments:
+            kind = type(value)
+            key.append(kind)
+            if kind is np.ndarray or self.is_traced(value):
+                if self.reads_layouts:
+                    # The value of a number may decide a dtype, as that of 2**n does.
+                    layout = np.shape(value), str(getattr(value, "dtype", ""))
+                    key.append(value if kind is int else layout)
+            elif is_immutable(value):
+                # Equality would confuse (1,) with (1.0,), and 0.0 with -0.0.
+                key.append(repr(value) if isinstance(value, tuple | float | complex) else value)
+            else:
+                return None
+        return tuple(key)
+
+    def is_traced(self, value: object) -> bool:
+        if type(value) in _TRACED_NUMBERS or isinstance(value, np.number):
+            return self.traces_numbers
+        return is_array(value) and not isinstance(value, np.generic)
+
+    def record(self, arguments: tuple[Any, ...], names: tuple[str, ...]) -> _Plan:
+        """Runs the function on tracers. If it needs real numbers, runs it again with those."""
+        trace = Trace()
+        try:
+            returned, places = self.run(trace, arguments, names)
+        except Exception:
+            if not any(node.is_number and node.name[0] == "x" for node in trace.nodes):
+                raise
+            trace.needs_numbers = True
+        if trace.needs_numbers and self.traces_numbers:
+            self.traces_numbers = False
+            try:
+                return self.record(arguments, names)
+            except Exception:
+                self.traces_numbers = True
+                raise
+        self.reads_layouts |= trace.read_layouts
+        return self.assemble(trace, returned, places, len(arguments))
+
+    def run(
+        self, trace: Trace, arguments: tuple[Any, ...], names: tuple[str, ...]
+    ) -> tuple[Any, dict[Node, int]]:
+        def stand_in(value: object) -> object:
+            if not self.is_traced(value):
+                return value
+            return Tracer(trace, trace.leaf("x", value, isinstance(value, _TRACED_NUMBERS)))
+
+        def inside(value: object) -> object:
+            is_number = isinstance(value, np.generic)
+            return stand_in(value) if is_array(value) and not is_number else value
+
+        values = [
+            _map(inside, value) if _holds_arrays(value) else stand_in(value) for value in arguments
+        ]
+        places = {it.node: place for place, it in enumerate(values) if type(it) is Tracer}
+        split = len(values) - len(names)
+        token = _is_tracing.set(True)
+        try:
+            named = dict(zip(names, values[split:], strict=True))
+            returned = self.function(*values[:split], **named)
+        finally:
+            _is_tracing.reset(token)
+            trace.is_open = False
+        # The kernel would make NumPy's scalars of Python's numbers.
+        trace.needs_numbers |= any(
+            type(it) is Tracer and it.node.is_number for it in _leaves(returned)
+        )
+        return returned, places
+
+    def assemble(self, trace: Trace, returned: Any, places: dict[Node, int], count: int) -> _Plan:
+        results: list[Node] = []
+
+        def collect(value: Any) -> Any:
+            if type(value) is Tracer and value.trace is trace:
+                results.append(value.node)
+                return _Result(len(results) - 1)
+            if type(value) is not Tracer and (is_immutable(value) or is_array(value)):
+                return value
+            raise errors.TypeError(
+                f"a fused function cannot return a value of type {type(value).__name__}\n"
+                "help: return arrays and numbers, alone or in tuples, lists and dicts"
+            )
+
+        returned = _map(collect, returned)
+        if not results:
+            return _Plan(None, [], (), returned)
+        listing = trace.listing(results)
+        kernel = self.compile(listing)
+        by_name = {leaf.name: leaf for leaf in listing.leaves}
+        inputs = [by_name[name] for name in kernel.inputs]
+        captured = [leaf for leaf in inputs if leaf not in places]
+        places = places | {leaf: count + index for index, leaf in enumerate(captured)}
+        values = tuple(leaf.value for leaf in captured)
+        return _Plan(kernel, [places[leaf] for leaf in inputs], values, returned)
+
+    def compile(self, listing: Listing) -> _native.Kernel:
+        """Constants are literals, which compile best, until they change. Then they are inputs."""
+        literals = {
+            leaf.name: literal
+            for leaf in listing.leaves
+            if leaf.name[0] == "k" and (literal := _literal(leaf.value))
+        }
+        if known := self.kernels.get(listing.text):
+            steady, kernel = known
+            if steady.items() <= literals.items():
+                return kernel
+            literals = dict(steady.items() & literals.items())
+        text = _CONSTANT.sub(lambda name: literals.get(name[0], name[0]), listing.text)
+        kernel = _native.compile(text, **self.options)
+        _keep(self.kernels, listing.text, (literals, kernel))
+        return kernel
+
+
+def _literal(value: Any) -> str | None:
+    if type(value) not in (bool, int, float):
+        return None
+    is_negative = value < 0 or (value == 0 and math.copysign(1, value) < 0)
+    return f"({value!r})" if is_negative else repr(value)
+
+
+def _keep(cache: dict[Any, Any], key: Hashable, value: object) -> None:
+    if len(cache) >= _MOST_KEPT:
+        cache.clear()
+    cache[key] = value
+
+
+def _is_container(value: object) -> bool:
+    kind = type(value)
+    return kind in (tuple, list, dict) or (issubclass(kind, tuple) and hasattr(kind, "_make"))
+
+
+def _holds_arrays(value: object) -> bool:
+    return _is_container(value) and any(
+        is_array(it) and not isinstance(it, np.generic) for it in _leaves(value)
+    )
+
+
+def _map(function: Callable[[Any], Any], value: Any) -> Any:
+    """`value`, with `function` applied to all that its tuples, lists and dicts hold."""
+    if not _is_container(value):
+        return function(value)
+    if type(value) is dict:
+        return {key: _map(function, item) for key, item in value.items()}
+    return getattr(value, "_make", type(value))([_map(function, item) for item in value])
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if not _is_container(value):
+        yield value
+        return
+    for item in value.values() if type(value) is dict else value:
+        yield from _leaves(item)

@@ -1,0 +1,133 @@
+"""The record of one run of a function, and the program that it spells."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from numfuse import _native
+
+Shape: TypeAlias = tuple[int, ...]
+
+# The kernel runs after the function, which may by then have changed an array that it used.
+_LARGEST_COPIED = 64 << 10
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """A statement of the program, or a leaf that holds a value."""
+
+    name: str
+    # The right-hand side, with `{}` for each operand. A leaf has none.
+    template: str = ""
+    operands: Sequence["Node"] = ()
+    # The result's shape, given the first operand's. With none, the operands broadcast.
+    reshape: Callable[[Shape], Shape] | None = None
+    # Whether no array has a part in it.
+    is_number: bool = False
+    # A leaf's own value. A statement gets a small one of its dtype when `Trace.describe` runs.
+    value: Any = None
+    shape: Shape | None = None
+
+
+class Listing(NamedTuple):
+    """A program whose leaves are still names."""
+
+    text: str
+    leaves: list[Node]
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.is_open = True
+        # Whether the function asked for a shape or a dtype.
+        self.read_layouts = False
+        # Whether it used a traced number in a way that only a real one allows.
+        self.needs_numbers = False
+        self._captured: dict[int, Node] = {}
+
+    def leaf(self, prefix: str, value: object, is_number: bool) -> Node:
+        self.nodes.append(Node(f"{prefix}{len(self.nodes)}", is_number=is_number, value=value))
+        return self.nodes[-1]
+
+    def capture(self, array: object) -> Node:
+        """The leaf for an array that the function found by itself."""
+        if type(array) is np.ndarray and array.nbytes <= _LARGEST_COPIED:
+            return self.leaf("c", array.copy("K"), False)
+        if id(array) not in self._captured:
+            self._captured[id(array)] = self.leaf("c", array, False)
+        return self._captured[id(array)]
+
+    def add(
+        self, template: str, operands: Sequence[Node], reshape: Callable[[Shape], Shape] | None
+    ) -> Node:
+        is_number = all(operand.is_number for operand in operands)
+        self.nodes.append(Node(f"t{len(self.nodes)}", template, operands, reshape, is_number))
+        return self.nodes[-1]
+
+    def listing(self, results: Sequence[Node]) -> Listing:
+        nodes = self._ancestry(results)
+        lines = [
+            f"{node.name} = {node.template.format(*[it.name for it in node.operands])}"
+            for node in nodes
+            if node.template
+        ]
+        lines.append(", ".join([result.name for result in results]))
+        return Listing("\n".join(lines), [node for node in nodes if not node.template])
+
+    def describe(self, node: Node) -> tuple[Shape, np.dtype[Any]]:
+        """The shape and dtype that `node` will have, found without reading any array."""
+        self.read_layouts = True
+        for ancestor in self._ancestry([node]) if node.shape is None else ():
+            if ancestor.shape is None:
+                _describe(ancestor)
+        assert node.shape is not None
+        return node.shape, _dtype(node.value)
+
+    def _ancestry(self, results: Sequence[Node]) -> list[Node]:
+        """The nodes that `results` are computed from, in order."""
+        needed = set(results)
+        for node in reversed(self.nodes):
+            if node in needed:
+                needed.update(node.operands)
+        return [node for node in self.nodes if node in needed]
+
+
+def _describe(node: Node) -> None:
+    """Fills in a node whose operands are described. The engine has the last word on dtypes."""
+    if not node.template:
+        node.shape = np.shape(node.value)
+        return
+    shapes = [operand.shape or () for operand in node.operands]
+    shape = node.reshape(shapes[0]) if node.reshape else np.broadcast_shapes(*shapes)
+    samples = [_sample(operand) for operand in node.operands]
+    if node.template.startswith("{}["):
+        node.value = samples[0]
+    elif node.is_number and not node.template[0].isalpha():
+        # Python's operators keep its numbers weak, and their value may decide a dtype.
+        result = _interpreted(node.template)(*samples)
+        is_weak = not any(isinstance(sample, np.generic) for sample in samples)
+        node.value = result.item() if is_weak else result
+    else:
+        node.value = _interpreted(node.template)(*samples)
+    node.shape = shape
+
+
+def _sample(node: Node) -> Any:
+    return (
+        node.value if node.is_number else np.ones((1,) * len(node.shape or ()), _dtype(node.value))
+    )
+
+
+def _dtype(value: Any) -> np.dtype[Any]:
+    dtype = getattr(value, "dtype", None)
+    return dtype if isinstance(dtype, np.dtype) else np.asarray(value).dtype
+
+
+@functools.lru_cache(256)
+def _interpreted(template: str) -> _native.Kernel:
+    names = [f"x{index}" for index in range(template.count("{}"))]
+    return _native.compile(template.format(*names), backend="interpreter")
