@@ -181,8 +181,8 @@ class Model:
         self.weights, self.time = Y.copy(), 0.0
 
     @nf.fuse
-    def step(self, x: Any) -> Any:
-        self.time += 0.25
+    def step(self, x: Any, interval: float = 0.25) -> Any:
+        self.time += interval
         return x * self.weights + self.time / 2 + x**2
 
     @nf.fuse
@@ -195,7 +195,7 @@ def test_methods_follow_their_object_and_a_changing_constant_becomes_an_input() 
     model = Model()
     for time in (0.25, 0.5, 0.75):
         model.weights = model.weights * 2
-        assert_same(model.step(X), X * model.weights + time / 2 + X**2)
+        assert_same(model.step(X, 0.25), X * model.weights + time / 2 + X**2)
     first, second = (Model.step.trace(model, X)[0] for _ in range(2))
     assert first is second
     assert "** 2" in first.text
@@ -302,6 +302,11 @@ def test_anything_else_is_a_clear_error(function: Callable[..., Any], words: str
     with pytest.raises(nf.errors.TypeError, match=words):
         nf.fuse(function)(Y)
     assert_same(Y, before)
+
+
+def test_a_change_to_a_container_of_arrays_is_not_lost_in_silence() -> None:
+    with pytest.raises(nf.errors.TypeError, match="return a new one"):
+        nf.fuse(lambda state: state.update(u=state["u"] * 2))({"u": Y})
 
 
 def test_a_tracer_is_no_use_after_its_call() -> None:

@@ -1,5 +1,6 @@
 """The decorator, and the two caches that spare a call from tracing and from compiling."""
 
+import contextlib
 import functools
 import math
 import re
@@ -13,14 +14,13 @@ import numpy as np
 from numfuse import _native, errors
 from numfuse._tracing.functions import equip_tracer
 from numfuse._tracing.purity import Guards, is_immutable
-from numfuse._tracing.trace import Listing, Node, Trace
+from numfuse._tracing.trace import Listing, Node, Trace, dtype_of
 from numfuse._tracing.tracer import Tracer, is_array
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _MOST_KEPT = 64
-_TRACED_NUMBERS = (int, float, complex, np.number)
 _CONSTANT = re.compile(r"\bk\d+\b")
 _is_tracing = ContextVar("is_tracing", default=False)
 
@@ -123,75 +123,65 @@ class _Fuser:
     def plan(self, arguments: tuple[Any, ...], names: tuple[str, ...]) -> _Plan:
         if self.guards is None or not self.guards.hold():
             self.guards, self.plans = Guards(self.function), {}
-        plans = self.plans
-        key = self.key(arguments, names) if self.guards.is_pure else None
+        plans, traces_numbers = self.plans, self.traces_numbers
+        key = self.key(arguments, names, traces_numbers) if self.guards.is_pure else None
+        if key is None:
+            # It may have effects, so it runs just once, and with real numbers that it can store.
+            return self.record(Trace(), arguments, names, False)
         if plan := plans.get(key):
             return plan
-        plan = self.record(arguments, names)
-        # Tracing may have shown that more of the arguments matter.
-        key = key and self.key(arguments, names)
-        if key and all(type(it) is _Result or is_immutable(it) for it in _leaves(plan.returned)):
-            _keep(plans, key, plan)
+
+        if traces_numbers and any(map(_is_number, arguments)):
+            trace = Trace()
+            # An error that has another cause than a traced number comes again below.
+            with contextlib.suppress(Exception):
+                plan = self.record(trace, arguments, names, True)
+            if plan is None or trace.needs_numbers:
+                plan, traces_numbers = None, False
+        plan = plan or self.record(Trace(), arguments, names, False)
+        self.traces_numbers = traces_numbers
+        if all(type(it) is _Result or is_immutable(it) for it in _leaves(plan.returned)):
+            # Tracing may have shown that more of the arguments matter.
+            _keep(plans, self.key(arguments, names, traces_numbers), plan)
         return plan
 
-    def key(self, arguments: tuple[Any, ...], names: tuple[str, ...]) -> Hashable:
+    def key(
+        self, arguments: tuple[Any, ...], names: tuple[str, ...], traces_numbers: bool
+    ) -> Hashable:
         """All that a trace can depend on in `arguments`, or None if one of them is mutable."""
-        key: list[Hashable] = [names, self.reads_layouts, self.traces_numbers]
+        reads_layouts = self.reads_layouts
+        key: list[Any] = [names, reads_layouts, traces_numbers]
         for value in arguments:
             kind = type(value)
             key.append(kind)
-            if kind is np.ndarray or self.is_traced(value):
-                if self.reads_layouts:
-                    # The value of a number may decide a dtype, as that of 2**n does.
-                    layout = np.shape(value), str(getattr(value, "dtype", ""))
-                    key.append(value if kind is int else layout)
+            if kind is np.ndarray or (traces_numbers and _is_number(value)) or _is_input(value):
+                if reads_layouts:
+                    # The value of an integer may decide a shape, or the dtype of 2**n.
+                    is_integer = isinstance(value, int | np.integer)
+                    key.append(value if is_integer else (np.shape(value), dtype_of(value)))
             elif is_immutable(value):
                 # Equality would confuse (1,) with (1.0,), and 0.0 with -0.0.
-                key.append(repr(value) if isinstance(value, tuple | float | complex) else value)
+                key.append(repr(value) if kind is tuple or _is_number(value) else value)
             else:
                 return None
         return tuple(key)
 
-    def is_traced(self, value: object) -> bool:
-        if type(value) in _TRACED_NUMBERS or isinstance(value, np.number):
-            return self.traces_numbers
-        return is_array(value) and not isinstance(value, np.generic)
+    def record(
+        self, trace: Trace, arguments: tuple[Any, ...], names: tuple[str, ...], traces_numbers: bool
+    ) -> _Plan:
+        """Runs the function on tracers."""
 
-    def record(self, arguments: tuple[Any, ...], names: tuple[str, ...]) -> _Plan:
-        """Runs the function on tracers. If it needs real numbers, runs it again with those."""
-        trace = Trace()
-        try:
-            returned, places = self.run(trace, arguments, names)
-        except Exception:
-            if not any(node.is_number and node.name[0] == "x" for node in trace.nodes):
-                raise
-            trace.needs_numbers = True
-        if trace.needs_numbers and self.traces_numbers:
-            self.traces_numbers = False
-            try:
-                return self.record(arguments, names)
-            except Exception:
-                self.traces_numbers = True
-                raise
-        self.reads_layouts |= trace.read_layouts
-        return self.assemble(trace, returned, places, len(arguments))
-
-    def run(
-        self, trace: Trace, arguments: tuple[Any, ...], names: tuple[str, ...]
-    ) -> tuple[Any, dict[Node, int]]:
         def stand_in(value: object) -> object:
-            if not self.is_traced(value):
-                return value
-            return Tracer(trace, trace.leaf("x", value, isinstance(value, _TRACED_NUMBERS)))
+            if _is_input(value) or (traces_numbers and _is_number(value)):
+                return Tracer(trace, trace.leaf("x", value, _is_number(value)))
+            if _is_container(value) and any(map(_is_input, _leaves(value))):
+                return _map(stand_in, value)
+            return value
 
-        def inside(value: object) -> object:
-            is_number = isinstance(value, np.generic)
-            return stand_in(value) if is_array(value) and not is_number else value
-
-        values = [
-            _map(inside, value) if _holds_arrays(value) else stand_in(value) for value in arguments
-        ]
+        values = [stand_in(value) for value in arguments]
         places = {it.node: place for place, it in enumerate(values) if type(it) is Tracer}
+        copies = [new for old, new in zip(arguments, values, strict=True) if new is not old]
+        contents = list(_leaves(copies))
         split = len(values) - len(names)
         token = _is_tracing.set(True)
         try:
@@ -200,17 +190,22 @@ class _Fuser:
         finally:
             _is_tracing.reset(token)
             trace.is_open = False
-        # The kernel would make NumPy's scalars of Python's numbers.
-        trace.needs_numbers |= any(
-            type(it) is Tracer and it.node.is_number for it in _leaves(returned)
-        )
-        return returned, places
+        if list(map(id, _leaves(copies))) != list(map(id, contents)):
+            raise errors.TypeError(
+                "fuse cannot trace a change to a list or dict of arrays that is an argument\n"
+                "help: return a new one"
+            )
+        if trace.read_layouts:
+            self.reads_layouts = True
+        return self.assemble(trace, returned, places, len(arguments))
 
     def assemble(self, trace: Trace, returned: Any, places: dict[Node, int], count: int) -> _Plan:
         results: list[Node] = []
 
         def collect(value: Any) -> Any:
             if type(value) is Tracer and value.trace is trace:
+                # The kernel would make NumPy's scalars of Python's numbers.
+                trace.needs_numbers |= value.node.is_number
                 results.append(value.node)
                 return _Result(len(results) - 1)
             if type(value) is not Tracer and (is_immutable(value) or is_array(value)):
@@ -268,10 +263,12 @@ def _is_container(value: object) -> bool:
     return kind in (tuple, list, dict) or (issubclass(kind, tuple) and hasattr(kind, "_make"))
 
 
-def _holds_arrays(value: object) -> bool:
-    return _is_container(value) and any(
-        is_array(it) and not isinstance(it, np.generic) for it in _leaves(value)
-    )
+def _is_input(value: object) -> bool:
+    return is_array(value) and not isinstance(value, np.generic)
+
+
+def _is_number(value: object) -> bool:
+    return type(value) in (int, float, complex) or isinstance(value, np.number)
 
 
 def _map(function: Callable[[Any], Any], value: Any) -> Any:

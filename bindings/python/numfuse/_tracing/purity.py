@@ -69,7 +69,10 @@ class Guards:
             return value.__name__ not in _IMPURE_NAMES
         if not isinstance(value, FunctionType):
             return False
-        return self._admit(value.unfused) if hasattr(value, "unfused") else self._admit_body(value)
+        # A decorator around a fused function copies `unfused`, but wraps something else.
+        unfused = vars(value).get("unfused", _UNBOUND)
+        is_fused = unfused is vars(value).get("__wrapped__")
+        return self._admit(unfused) if is_fused else self._admit_body(value)
 
     def _admit_body(self, function: FunctionType) -> bool:
         if function in self._seen:

@@ -85,7 +85,7 @@ class Trace:
             if ancestor.shape is None:
                 _describe(ancestor)
         assert node.shape is not None
-        return node.shape, _dtype(node.value)
+        return node.shape, dtype_of(node.value)
 
     def _ancestry(self, results: Sequence[Node]) -> list[Node]:
         """The nodes that `results` are computed from, in order."""
@@ -118,11 +118,13 @@ def _describe(node: Node) -> None:
 
 def _sample(node: Node) -> Any:
     return (
-        node.value if node.is_number else np.ones((1,) * len(node.shape or ()), _dtype(node.value))
+        node.value
+        if node.is_number
+        else np.ones((1,) * len(node.shape or ()), dtype_of(node.value))
     )
 
 
-def _dtype(value: Any) -> np.dtype[Any]:
+def dtype_of(value: Any) -> np.dtype[Any]:
     dtype = getattr(value, "dtype", None)
     return dtype if isinstance(dtype, np.dtype) else np.asarray(value).dtype
 
