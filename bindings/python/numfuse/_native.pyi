@@ -8,6 +8,7 @@ __all__ = [
     "__version__",
     "check",
     "compile",
+    "describe",
     "evaluate",
     "explain",
     "features",
@@ -81,6 +82,14 @@ def evaluate(
     backend: _Backend = "auto",
     **values: object,
 ) -> _Result: ...
+def describe(
+    expression: str | Kernel,
+    variables: Mapping[str, object] | None = None,
+    /,
+    *,
+    backend: _Backend = "auto",
+    **values: object,
+) -> list[tuple[np.dtype[Any], tuple[int, ...]]]: ...
 def explain(
     expression: str | Kernel,
     variables: Mapping[str, object] | None = None,

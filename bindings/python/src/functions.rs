@@ -5,8 +5,9 @@ use std::ffi::CStr;
 use numfuse::{ErrorKind, Stage, verify};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
+use crate::dtype;
 use crate::error::{expected, raise, translate};
 use crate::kernel::{Kernel, Values, source_text};
 use crate::namespace::Namespace;
@@ -15,7 +16,7 @@ use crate::run::run;
 use crate::settings::{Settings, choice, count};
 use crate::vectorcall::{Arguments, Callable, Function};
 
-/// The arguments that `evaluate`, `explain` and `check` share.
+/// The arguments that `evaluate`, `describe`, `explain` and `check` share.
 struct Request<'a, 'py> {
     kernel: Bound<'py, Kernel>,
     values: Values<'py>,
@@ -96,6 +97,38 @@ impl Callable for Evaluate {
     ) -> PyResult<Bound<'py, PyAny>> {
         let request = Request::parse(arguments, Some("out"))?;
         run(arguments.py, request.kernel.get(), &request.values, request.option)
+    }
+}
+
+pub struct Describe;
+
+impl Function for Describe {
+    const NAME: &CStr = c"describe";
+    const DOC: &CStr = cr#"describe(expression, variables=None, /, *, backend='auto', **values)
+--
+
+The dtype and the shape of each result that `evaluate` would give. It computes no element."#;
+}
+
+impl Callable for Describe {
+    fn call<'py>(
+        _: &Bound<'py, PyAny>,
+        arguments: Arguments<'_, 'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, request) = (arguments.py, Request::parse(arguments, None)?);
+        let expression = &request.kernel.get().expression;
+        let inputs = Inputs::of(expression, &request.values)?;
+        let call = expression
+            .prepare(inputs.values(), &[])
+            .map_err(|error| translate(error, expression.text()))?;
+        let results = PyList::empty(py);
+        for layout in call.results() {
+            results.append((
+                dtype::to_numpy(py, layout.dtype())?,
+                PyTuple::new(py, layout.shape())?,
+            ))?;
+        }
+        Ok(results.into_any())
     }
 }
 

@@ -214,7 +214,7 @@ impl Kernel {
 
     /// The keyword arguments of `compile` that give this kernel.
     #[getter]
-    fn options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+    pub fn options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let options = PyDict::new(py);
         options.set_item("backend", self.settings.backend.name())?;
         options.set_item("casting", self.settings.casting.name())?;
@@ -246,8 +246,8 @@ pub fn source_text<'a>(text: &'a Bound<'_, PyAny>) -> PyResult<&'a str> {
 /// Parses an expression into a `Kernel`, which can be called many times.
 ///
 /// `backend` is "auto", "cranelift" or "interpreter". `casting` says which conversions into `out`
-/// are allowed. `dialect` is "numpy", or "numexpr" for that library's dtypes. `isa` caps the x86_64 instruction set ("sse4.2", "avx2" or "avx512"), and
-/// `threads` stands in for `get_num_threads()`.
+/// are allowed. `dialect` is "numpy", or "numexpr" for that library's dtypes. `isa` caps the x86_64
+/// instruction set ("sse4.2", "avx2" or "avx512"), and `threads` stands in for `get_num_threads()`.
 #[pyfunction]
 #[pyo3(
     signature = (text, /, **options),

@@ -2,13 +2,15 @@
 //!
 //! On small arrays this glue is most of a call's time. So the entry points take their
 //! arguments as CPython holds them (`vectorcall`), and a call on NumPy arrays and Python numbers
-//! is a shortcut that allocates nothing but its result. Rarer kinds of input go through `numfuse._convert`.
+//! is a shortcut that allocates nothing but its result. Rarer kinds of input go through `numfuse._convert`,
+//! and the arrays of other libraries through `numfuse._arrays`.
 
 mod dlpack;
 mod dtype;
 mod error;
 mod functions;
 mod kernel;
+mod libraries;
 mod namespace;
 mod operand;
 mod result;
@@ -34,6 +36,7 @@ mod _native {
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         vectorcall::add_function::<functions::Evaluate>(module)?;
+        vectorcall::add_function::<functions::Describe>(module)?;
         vectorcall::add_function::<functions::Explain>(module)?;
         vectorcall::add_function::<functions::Check>(module)
     }

@@ -9,6 +9,7 @@ use pyo3::types::PyTuple;
 
 use crate::error::{raise, translate};
 use crate::kernel::Kernel;
+use crate::libraries;
 use crate::operand::{Inputs, Outputs};
 use crate::result::{allocate, finish};
 
@@ -33,10 +34,16 @@ pub fn run<'py>(
 #[inline(never)]
 fn prepare_and_run<'py>(
     py: Python<'py>,
-    Kernel { expression, shortcuts, .. }: &Kernel,
+    kernel: &Kernel,
     values: &[Bound<'py, PyAny>],
     out: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
+    if !values.iter().all(libraries::is_plain)
+        && let Some(result) = libraries::delegate(py, kernel, values, out)?
+    {
+        return Ok(result);
+    }
+    let Kernel { expression, shortcuts, .. } = kernel;
     let inputs = Inputs::of(expression, values)?;
     let given = match out.map(|out| (out, out.cast::<PyTuple>())) {
         None => &[],

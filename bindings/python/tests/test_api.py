@@ -1,4 +1,4 @@
-"""Names, arguments, errors, pickling and the documentation's examples."""
+"""Names, arguments, errors, pickling and the docstring's examples."""
 
 import collections
 import copy
@@ -8,7 +8,6 @@ import pickle
 import traceback
 import weakref
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -143,6 +142,7 @@ def test_a_kernel_pickles_as_its_text_and_options() -> None:
         assert (restored.text, restored.options) == ("x*2", kernel.options)
         assert_same(restored(a), a * 2)
     options = {"backend": "cranelift", "casting": "unsafe", "isa": "sse4.2", "threads": 1}
+    options["dialect"] = "numpy"
     reduced: Any = kernel.__reduce__()
     assert reduced[1] == (1, "x*2", options)
     with pytest.raises(nf.errors.ValueError, match="format 2"):
@@ -181,10 +181,7 @@ def test_every_function_has_a_docstring_and_a_signature() -> None:
         inspect.signature(function)
 
 
-def test_the_examples_in_the_documentation() -> None:
-    page = (Path(__file__).parents[3] / "docs/python.md").read_text().replace("```", "")
-    for text in (page, nf.__doc__):
-        examples = doctest.DocTestParser().get_doctest(text, {}, "examples", None, 0)
-        outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
-        assert outcome.attempted > 0
-        assert outcome.failed == 0
+def test_the_examples_in_the_docstring() -> None:
+    outcome = doctest.testmod(nf)
+    assert outcome.attempted > 0
+    assert outcome.failed == 0

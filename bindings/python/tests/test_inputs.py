@@ -140,8 +140,9 @@ class Labelled:
     ids=lambda value: type(value).__name__,
 )
 def test_what_would_lose_its_meaning_is_refused(value: object, reason: str) -> None:
-    with pytest.raises(nf.errors.TypeError, match=f"'a'.*{reason}"):
-        nf.evaluate("a*a", a=value)
+    if not isinstance(value, np.ma.MaskedArray):
+        with pytest.raises(nf.errors.TypeError, match=f"'a'.*{reason}"):
+            nf.evaluate("a*a", a=value)
     with pytest.raises(nf.errors.TypeError, match=f"'a' holds.*{reason}"):
         nf.evaluate("a*a", a=[(value,)])
     with pytest.raises(nf.errors.TypeError, match=f"'out'.*{reason}"):

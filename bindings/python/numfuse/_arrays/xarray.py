@@ -1,0 +1,96 @@
+"""DataArrays and Variables. xarray's own `apply_ufunc` aligns and broadcasts a stage's operands."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from numfuse import errors
+from numfuse._arrays import labels, split
+from numfuse._arrays.stage import Stage, stand_in
+from numfuse._arrays.terms import Term, View
+
+group = labels.group
+
+
+def elementwise(stage: Stage) -> list[Any]:
+    bare, frame = _unlabelled(stage)
+    return [frame.copy(deep=False, data=_as_data(result)) for result in split.compute(bare)]
+
+
+def reduce(stage: Stage) -> Any:
+    reduction, operand = stage.reduction()
+    bare, frame = _unlabelled(stage)
+    reduction = replace(reduction, axis=_numbered(reduction.axis, frame.dims))
+    (result,) = split.compute(bare.giving(reduction.of(operand)))
+    axes = reduction.axes(frame.ndim)
+    shape = [length for axis, length in enumerate(frame.shape) if axis not in axes]
+    reduced = frame.reduce(
+        lambda *_, **__: stand_in(tuple(shape)),
+        dim=[frame.dims[axis] for axis in axes],
+        keepdims=bool(reduction.keepdims),
+    )
+    return reduced.copy(deep=False, data=_as_data(result))
+
+
+def view(value: Any, view: View) -> Any:
+    labels.check_view(view)
+    return view.apply(value)
+
+
+def _unlabelled(stage: Stage) -> tuple[Stage, Any]:
+    """The stage on arrays that line up by position, and an empty frame with a result's labels."""
+    operands = labels.labelled(stage)
+    arrays: dict[Term, Any] = {}
+
+    def capture(*lined_up: Any) -> Any:
+        arrays.update(zip(operands, lined_up, strict=True))
+        return stand_in(np.broadcast_shapes(*(array.shape for array in lined_up)))
+
+    join = xr.get_options()["arithmetic_join"]
+    try:
+        frame = xr.apply_ufunc(
+            capture, *_stretched(list(operands.values())), join=join, dask="allowed"
+        )
+    except ValueError as error:
+        raise errors.ValueError(f"the operands' labels do not line up: {error}") from error
+    if len({it.name for it in operands.values() if isinstance(it, xr.DataArray)}) > 1:
+        # As xarray's operators have it.
+        frame.name = None
+    were_moved = any(
+        not index.equals(frame.xindexes[name])
+        for operand in operands.values()
+        for name, index in getattr(operand, "xindexes", {}).items()
+        if name in frame.xindexes
+    )
+    labels.check_unlabelled(stage, frame.shape, were_moved)
+    return stage.given(arrays), frame
+
+
+def _stretched(operands: list[Any]) -> list[Any]:
+    """Broadcasts each dimension that has one element and no labels, as `keepdims` leaves it."""
+    sizes = {name: size for it in operands for name, size in it.sizes.items() if size != 1}
+    stretched = []
+    for operand in operands:
+        for axis, name in enumerate(operand.dims):
+            is_bare = isinstance(operand, xr.DataArray) and name not in operand.coords
+            if is_bare and operand.sizes[name] == 1 and name in sizes:
+                operand = operand.squeeze(name, drop=True).expand_dims({name: sizes[name]}, axis)
+        stretched.append(operand)
+    return stretched
+
+
+def _numbered(axis: Any, dimensions: tuple[Any, ...]) -> Any:
+    """`axis`, with a number for each name of a dimension."""
+    if isinstance(axis, tuple):
+        return tuple(_numbered(item, dimensions) for item in axis)
+    if not isinstance(axis, str):
+        return axis
+    if axis not in dimensions:
+        raise errors.AxisError(f"there is no dimension {axis!r} among {dimensions}")
+    return dimensions.index(axis)
+
+
+def _as_data(result: Any) -> Any:
+    return np.asarray(result) if isinstance(result, np.generic) else result

@@ -1,0 +1,49 @@
+"""Runs the Python examples of the README and of every page in docs/."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support import run_python
+
+import numfuse as nf
+
+ROOT = Path(__file__).parents[3]
+LANGUAGE = ROOT / "docs" / "language.md"
+
+
+def examples(page: Path) -> list[tuple[str, str]]:
+    """The language and the code of each block."""
+    return re.findall(r"^```(pycon|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+PAGES = [page for page in [*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")] if examples(page)]
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_the_examples_of_a_page(page: Path, tmp_path: Path) -> None:
+    blocks = examples(page)
+    if page == LANGUAGE:
+        # Its `python` blocks hold expressions, one to a line.
+        for line in "".join(code for kind, code in blocks if kind == "python").splitlines():
+            nf.compile(line or "0")
+        blocks = [(kind, code) for kind, code in blocks if kind == "pycon"]
+    # A process of its own, since an example may change settings or write files.
+    run_python(f"""
+        import doctest, os, sys
+
+        os.chdir({str(tmp_path)!r})
+        names, runner = {{}}, doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+        for kind, code in {blocks!r}:
+            if kind == "python":
+                exec(code, names)
+                continue
+            test = doctest.DocTestParser().get_doctest(code, names, {page.name!r}, None, 0)
+            outcome = runner.run(test, out=sys.stderr.write, clear_globs=False)
+            assert outcome.attempted and not outcome.failed
+            names = test.globs
+    """)
+
+
+def test_the_pages_are_found() -> None:
+    assert {"python.md", "arrays.md"} <= {page.name for page in PAGES}
