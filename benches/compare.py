@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times numfuse against NumPy, numexpr, Numba and JAX.
+"""Times numfuse against NumPy, numexpr, Numba and JAX, and inside Dask and pandas.
 
 Builds numfuse and installs the peers in a virtual environment of its own, under target/.
 
@@ -16,7 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SIDES = [31, 127, 1001, 4001]
-SECTIONS = ["cells", "math", "first-call", "latency", "memory"]
+SECTIONS = ["cells", "math", "first-call", "latency", "memory", "dask"]
 
 
 def parse_arguments() -> argparse.Namespace:

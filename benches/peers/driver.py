@@ -22,6 +22,7 @@ from peers.results import OURS, PEERS, Run
 
 T = TypeVar("T")
 
+_THREADED_SECTIONS = ("cells", "dask", "pandas")
 _THREAD_VARIABLES = (
     "NUMFUSE_THREADS",
     "NUMEXPR_NUM_THREADS",
@@ -67,7 +68,7 @@ def _measure(options: Namespace) -> Run:
             run.memory = _isolated(sections.memory, options, max(thread_counts))
             continue
         measure = getattr(sections, section.replace("-", "_"))
-        counts = thread_counts if section == "cells" else [1]
+        counts = thread_counts if section in _THREADED_SECTIONS else [1]
         run.sections[section] = [cell for n in counts for cell in _isolated(measure, options, n)]
     run.setting["duration"] = f"{time.monotonic() - start:.0f} s"
 
@@ -114,5 +115,5 @@ def _setting(cores: int) -> dict[str, str]:
         "fastest loop": nf.features()["fastest_loop"],
         "python": platform.python_version(),
         "numfuse": nf.__version__,
-        **{peer: version(peer) for peer in PEERS},
+        **{peer: version(peer) for peer in (*PEERS, "dask", "pandas")},
     }

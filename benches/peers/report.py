@@ -45,6 +45,8 @@ def render(run: Run, markdown: bool) -> str:
         _against("First call of a new expression", run.sections.get("first-call", []), "jax"),
         _latency(run.sections.get("latency", [])),
         _memory(run.memory),
+        _hosted("Math on Dask arrays", run.sections.get("dask", []), "dask"),
+        _hosted("pandas on numfuse", run.sections.get("pandas", []), "numexpr"),
         _cells(
             f"Worst cells: a peer wins {lost} of {len(ranked)}", ranked[: max(lost, _WORST_SHOWN)]
         ),
@@ -234,6 +236,21 @@ def _against(title: str, cells: list[Cell], peer: str) -> Table:
     ]
     rows += _summary(len(ours) + 1, [[cell.ratio(name) for cell in cells] for name in ours], _times)
     return Table(title, ["workload", *ours, peer, *(f"{name} ratio" for name in ours)], rows)
+
+
+def _hosted(title: str, cells: list[Cell], peer: str) -> Table:
+    """Another library's work, with numfuse and with `peer`."""
+    ratios = [cell.ratio("auto", (peer,)) for cell in cells]
+    rows = [
+        [
+            *(cell.workload, size_name(cell.side), str(cell.threads)),
+            *(_time(cell.seconds.get(name)) for name in ("auto", peer)),
+            _times(ratio),
+        ]
+        for cell, ratio in zip(cells, ratios, strict=True)
+    ]
+    rows += _summary(4, [ratios], _times)
+    return Table(title, ["workload", "size", "threads", "numfuse", peer, "ratio"], rows)
 
 
 def _latency(cells: list[Cell]) -> Table:

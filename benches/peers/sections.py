@@ -20,6 +20,7 @@ from peers.workloads import Input, Workload
 
 _IN_CACHE_SIDE = 127
 _MEMORY_SIDE = 4001
+_CHUNKS = 8
 
 
 def cells(options: Namespace, threads: int) -> list[Cell]:
@@ -99,6 +100,32 @@ def latency(options: Namespace, threads: int) -> list[Cell]:
                 raise AssertionError(f"{statement.code} {fault}")
         seconds = medians(statements, 10 * options.rounds)
         timed.append(Cell(f"{ours} against {theirs}", 0, threads, "", seconds))
+    return timed
+
+
+def dask(options: Namespace, threads: int) -> list[Cell]:
+    """From chunks in memory to chunks in memory, with the building of the graph included."""
+    import dask.array as da
+
+    timed = []
+    for workload in _selected(options):
+        if not workload.is_compute_bound:
+            continue
+        (task,) = _tasks(workload, max(options.sides), threads, ["new"])
+        rows = -(-len(task.expected) // _CHUNKS)
+        inputs = {
+            name: da.from_array(array, (rows, *array.shape[1:])).persist()
+            for name, array in task.inputs.items()
+        }
+        plain = contestants.define(translate.for_numpy(workload, has_out=False), np=np)
+        cell, statements = Cell(workload.name, task.side, threads, "new"), {}
+        for name, function in [("auto", nf.compile(workload.text)), ("dask", plain)]:
+            code = f"run(**inputs).persist(scheduler='threads', num_workers={threads})"
+            statement = Statement(code, {"run": function, "inputs": inputs})
+            if _is_right(cell, name, statement.first_call(), task):
+                statements[name] = statement
+        cell.seconds = medians(statements, options.rounds)
+        timed.append(cell)
     return timed
 
 
