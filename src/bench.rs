@@ -52,7 +52,9 @@ impl Work {
             let (kind, count) = (&graph[node].kind, wanted[node.index()].min(length(node)));
             work.elements = work.elements.max(count);
             match kind {
-                NodeKind::Input(_) => work.bytes = work.bytes.saturating_add(bytes(node, count)),
+                NodeKind::Input(_) | NodeKind::Part(..) => {
+                    work.bytes = work.bytes.saturating_add(bytes(node, count))
+                }
                 NodeKind::Apply(..) | NodeKind::Cast(..) | NodeKind::Reduce(..) => {
                     work.operations += 1;
                 }

@@ -263,9 +263,10 @@ impl Run<'_> {
             let strides: Strides = added.chain(strides).collect();
             let broadcast = Layout::strided(result.dtype(), output.shape(), &strides);
             let result = ArrayView::from_bytes(result.as_bytes(), 0, broadcast)?;
-            for position in 0..result.len() {
+            let (numbers, mut output) = (result.as_real(), output.as_real());
+            for position in 0..numbers.len() {
                 pulse.beat()?;
-                output.set_bits_at(position, result.bits_at(position));
+                output.set_bits_at(position, numbers.bits_at(position));
             }
             report.interpreted += result.len() as u64;
         }

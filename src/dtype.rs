@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use half::{bf16, f16};
+use num_complex::Complex;
 
 /// The type of an array's elements: a kind and a width, and nothing else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +24,8 @@ pub enum DType {
     BFloat16,
     Float32,
     Float64,
+    Complex64,
+    Complex128,
 }
 
 /// The family that a [`DType`] belongs to.
@@ -34,6 +37,7 @@ pub enum Kind {
     Signed,
     Unsigned,
     Float,
+    Complex,
 }
 
 /// A Rust type that arrays can hold.
@@ -91,9 +95,14 @@ dtypes! {
     BFloat16 "bfloat16" Float bf16,
     Float32 "float32" Float f32,
     Float64 "float64" Float f64,
+    Complex64 "complex64" Complex Complex<f32>,
+    Complex128 "complex128" Complex Complex<f64>,
 }
 
 impl DType {
+    /// Every dtype but the complex ones.
+    pub const REAL: &[DType] = DType::ALL.split_at(DType::Complex64 as usize).0;
+
     /// The dtype with this name.
     pub fn from_name(name: &str) -> Option<DType> {
         DType::ALL.iter().copied().find(|dtype| dtype.name() == name)
@@ -114,13 +123,37 @@ impl DType {
         matches!(self.kind(), Kind::Signed | Kind::Unsigned)
     }
 
+    /// Whether this is `complex64` or `complex128`.
+    pub const fn is_complex(self) -> bool {
+        matches!(self.kind(), Kind::Complex)
+    }
+
+    /// Whether this is a float or a complex type.
+    pub const fn is_inexact(self) -> bool {
+        self.is_float() || self.is_complex()
+    }
+
+    /// The dtype of an element's real part, which is this one unless it is complex.
+    pub const fn real(self) -> DType {
+        match self {
+            DType::Complex64 => DType::Float32,
+            DType::Complex128 => DType::Float64,
+            _ => self,
+        }
+    }
+
+    /// The smallest complex dtype whose parts hold this float type.
+    pub(crate) fn complex(self) -> DType {
+        if self == DType::Float64 { DType::Complex128 } else { DType::Complex64 }
+    }
+
     /// The values that an integer or `bool` dtype holds.
     pub(crate) fn range(self) -> RangeInclusive<i128> {
         match self.kind() {
             Kind::Bool => 0..=1,
             Kind::Signed => -(1 << (self.bits() - 1))..=(1 << (self.bits() - 1)) - 1,
             Kind::Unsigned => 0..=(1 << self.bits()) - 1,
-            Kind::Float => unreachable!("{self} has no integer range"),
+            Kind::Float | Kind::Complex => unreachable!("{self} has no integer range"),
         }
     }
 }

@@ -39,6 +39,7 @@ pub use expression::Expression;
 pub use half::{bf16, f16};
 pub use ir::Definitions;
 pub use num_bigint::BigInt;
+pub use num_complex::Complex;
 pub use options::{Backend, Casting, Dialect, Isa, Limits, Options, Stage};
 pub use runtime::{Features, Monitor, Report, features, num_threads, set_num_threads};
 pub use scalar::{Number, Prototype, ScalarFunction};

@@ -1,6 +1,7 @@
 //! What a variable can be bound to.
 
 use num_bigint::BigInt;
+use num_complex::Complex;
 
 use crate::array::{Array, ArrayView};
 use crate::dtype::Element;
@@ -17,6 +18,8 @@ pub enum Scalar {
     BigInt(BigInt),
     /// A float.
     Float(f64),
+    /// A complex number.
+    Complex(Complex<f64>),
 }
 
 impl From<BigInt> for Scalar {
@@ -65,6 +68,7 @@ weak_scalars! {
     i32 => Int,
     i64 => Int,
     f64 => Float,
+    Complex<f64> => Complex,
 }
 
 impl From<Scalar> for Value<'_> {

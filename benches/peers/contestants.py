@@ -97,7 +97,8 @@ def with_numexpr(task: Task) -> Statement:
         program = necompiler.NumExpr(text, signature, optimization="aggressive", truediv=True)
         names[f"program_{target}"] = program
         # numexpr has few dtypes of its own, but it can store a result as any.
-        is_own_dtype = program.fullsig[:1].decode().replace("b", "?") == task.expected.dtype.char
+        own_code = program.fullsig[:1].decode().replace("b", "?").replace("c", "D")
+        is_own_dtype = own_code == task.expected.dtype.char
         out = "None"
         if target == "result" and task.has_out:
             out = "out"

@@ -93,7 +93,7 @@ def _array_rule(node: ast.expr) -> str | None:
 def _literal_type(workload: Workload, expected: Array) -> str | None:
     """The type that keeps a literal from widening the work, in a peer with no weak scalars."""
     dtypes = {spec.dtype for spec in workload.inputs.values()} | {expected.dtype.name}
-    if dtypes & {"float16", "float32"}:
+    if dtypes & {"float16", "float32", "complex64"}:
         return "float32"
     return "int32" if dtypes <= {"int32", "bool"} else None
 

@@ -39,6 +39,10 @@ class Input:
         dtype: np.dtype[Any] = np.dtype(self.dtype)
         if dtype.kind == "f":
             return random.uniform(self.low, self.high, shape).astype(dtype, copy=False)
+        if dtype.kind == "c":
+            real, imaginary = random.uniform(self.low, self.high, [2, *shape])
+            numbers: Array = (real + 1j * imaginary).astype(dtype, copy=False)
+            return numbers
         integers: Array = random.integers(
             int(self.low), int(self.high), shape, dtype, endpoint=True
         )
@@ -95,11 +99,12 @@ def fault(result: Array, expected: Array) -> str | None:
     if (result.dtype, result.shape) != (expected.dtype, expected.shape):
         return f"gives {result.dtype} {result.shape}, not {expected.dtype} {expected.shape}"
     result, expected = result.reshape(-1), expected.reshape(-1)
-    if expected.dtype.kind != "f":
+    if expected.dtype.kind not in "fc":
         return None if np.array_equal(result, expected) else "gives wrong values"
     # Near a zero of the formula, only an error relative to a typical value means anything.
     typical = float(np.median(np.abs(expected[:1000])))
-    tolerance, wide = _TOLERANCE[expected.itemsize], np.promote_types(expected.dtype, np.float32)
+    tolerance = _TOLERANCE[expected.real.itemsize]
+    wide = np.promote_types(expected.dtype, np.float32)
     for start in range(0, expected.size, _CHUNK):
         got, want = result[start : start + _CHUNK], expected[start : start + _CHUNK]
         if got.tobytes() != want.tobytes():

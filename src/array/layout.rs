@@ -65,10 +65,21 @@ impl Layout {
     }
 
     /// The same layout, with each element's bytes reversed from the native order or not.
+    /// The parts of a complex element are reversed each on its own.
     #[inline]
     pub fn with_swapped_bytes(mut self, swapped: bool) -> Layout {
         self.swapped = swapped && self.dtype.size() > 1;
         self
+    }
+
+    /// The same bytes as real numbers: the parts of complex elements lie along a new last axis.
+    pub(super) fn as_real(&self) -> Layout {
+        let mut layout = Layout { dtype: self.dtype.real(), ..self.clone() };
+        if self.dtype.is_complex() {
+            layout.shape.push(2);
+            layout.strides.push(layout.dtype.size() as isize);
+        }
+        layout
     }
 
     /// The type of the elements.

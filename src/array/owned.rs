@@ -15,7 +15,7 @@ pub struct Array {
 }
 
 impl Array {
-    /// An array in C order, from the bits of each element.
+    /// An array in C order, from the bits of each element, or of each of its parts if it is complex.
     ///
     /// # Panics
     ///
@@ -27,7 +27,8 @@ impl Array {
     ) -> Result<Array> {
         // SAFETY: every element is written below, or the array is dropped unread.
         let mut array = unsafe { Array::uninitialized(Layout::row_major(dtype, shape)?)? };
-        let (mut view, mut bits) = (array.view_mut(), bits.into_iter());
+        let mut elements = array.view_mut();
+        let (mut view, mut bits) = (elements.as_real(), bits.into_iter());
         for position in 0..view.len() {
             view.set_bits_at(position, bits.next().expect("bits for every element"));
         }

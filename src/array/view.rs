@@ -7,6 +7,8 @@ use super::layout::{Layout, format_shape};
 use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result};
 
+const IN_PARTS: &str = "a complex element has two numbers, which `as_real` tells apart";
+
 /// A borrowed array, with any strides, alignment and byte order. Dereferences to its [`Layout`].
 #[derive(Clone, Debug)]
 pub struct ArrayView<'a> {
@@ -58,16 +60,29 @@ impl<'a> ArrayView<'a> {
         self.first
     }
 
+    /// The same memory as real numbers. The real and imaginary parts of complex elements lie
+    /// along a new last axis, and any other array is as it was.
+    pub fn as_real(&self) -> ArrayView<'a> {
+        ArrayView { layout: self.layout.as_real(), ..*self }
+    }
+
     /// The bits of the element that comes at `position` in C order. A `bool` is 0 or 1.
     ///
     /// # Panics
     ///
-    /// If there is no such element.
+    /// If there is no such element, or if it is complex: see [`as_real`](ArrayView::as_real).
     pub fn bits_at(&self, position: usize) -> u64 {
-        let mut bytes = [0; 8];
-        let element = &mut bytes[..self.dtype().size()];
-        let source = self.first.wrapping_offset(self.offset_of(position));
-        // SAFETY: `offset_of` only returns offsets of elements, which are readable.
+        assert!(!self.dtype().is_complex(), "{IN_PARTS}");
+        self.part_at(position, 0)
+    }
+
+    /// The bits of an element's real part, or with a `part` of one, of its imaginary part.
+    pub(crate) fn part_at(&self, position: usize, part: usize) -> u64 {
+        let (mut bytes, size) = ([0; 8], self.dtype().real().size());
+        assert!(part * size < self.dtype().size(), "a real element has one part");
+        let element = &mut bytes[..size];
+        let source = self.first.wrapping_offset(self.offset_of(position)).wrapping_add(part * size);
+        // SAFETY: `offset_of` only returns offsets of elements, which are readable in full.
         unsafe { source.copy_to_nonoverlapping(element.as_mut_ptr(), element.len()) };
         if self.is_swapped() {
             element.reverse();
@@ -80,7 +95,10 @@ impl<'a> ArrayView<'a> {
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         check_element::<T>(self.dtype())?;
         let element = |position| {
-            let bytes = self.bits_at(position).to_le_bytes();
+            let (mut bytes, size) = ([0; 16], T::DTYPE.real().size());
+            for (part, bytes) in bytes[..size_of::<T>()].chunks_mut(size).enumerate() {
+                bytes.copy_from_slice(&self.part_at(position, part).to_le_bytes()[..size]);
+            }
             bytemuck::checked::pod_read_unaligned(&bytes[..size_of::<T>()])
         };
         Ok((0..self.len()).map(element).collect())
@@ -128,12 +146,18 @@ impl<'a> ArrayViewMut<'a> {
         &self.view
     }
 
+    /// As [`ArrayView::as_real`], to write.
+    pub fn as_real(&mut self) -> ArrayViewMut<'_> {
+        ArrayViewMut { view: self.view.as_real(), borrow: PhantomData }
+    }
+
     /// Stores `bits` in the element that comes at `position` in C order.
     ///
     /// # Panics
     ///
-    /// If there is no such element.
+    /// If there is no such element, or if it is complex: see [`as_real`](ArrayViewMut::as_real).
     pub fn set_bits_at(&mut self, position: usize, bits: u64) {
+        assert!(!self.dtype().is_complex(), "{IN_PARTS}");
         let bits = if self.dtype() == DType::Bool { bits.min(1) } else { bits };
         let element = &mut bits.to_le_bytes()[..self.dtype().size()];
         if self.is_swapped() {

@@ -35,14 +35,17 @@ pub(crate) fn evaluate(
     for node in oracle.nodes() {
         graph[node].kind.operands().iter().for_each(|it| last_reader[it.index()] = Some(node));
     }
-    graph.results.iter().for_each(|result| last_reader[result.index()] = None);
+    // A complex node holds nothing itself, so its parts are kept.
+    let pairs = oracle.nodes().filter(|&node| graph[node].dtype.is_complex());
+    let kept = pairs.chain(graph.results.iter().copied()).flat_map(|node| graph.parts(node));
+    kept.for_each(|node| last_reader[node.index()] = None);
 
     let mut values: Vec<Vec<u64>> = vec![Vec::new(); graph.nodes.len()];
     let read = |values: &[Vec<u64>], node: NodeId, position| {
         let stored = || values[node.index()][demands[node.index()].rank(position)];
         oracle.leaf(node, position).unwrap_or_else(stored)
     };
-    for node in oracle.nodes().filter(|&node| !oracle.is_leaf(node)) {
+    for node in oracle.nodes().filter(|&node| oracle.is_computed(node)) {
         let demand = &demands[node.index()];
         let mut elements = Vec::new();
         reserve(&mut elements, demand.len())?;
@@ -59,8 +62,9 @@ pub(crate) fn evaluate(
         }
     }
     let result = |&node: &NodeId| {
-        let elements = (0..).map(|position| read(&values, node, position));
-        Array::from_bits(graph[node].dtype, shapes.of(node), elements)
+        let parts = graph.parts(node);
+        let number = |index: usize| read(&values, parts[index % parts.len()], index / parts.len());
+        Array::from_bits(graph[node].dtype, shapes.of(node), (0..).map(number))
     };
     graph.results.iter().map(result).collect()
 }
@@ -88,10 +92,18 @@ impl Oracle<'_> {
         self.graph[node].kind.operands().is_empty()
     }
 
+    /// Whether a node has elements of its own to compute, as a leaf and a pair of parts have not.
+    pub fn is_computed(&self, node: NodeId) -> bool {
+        !self.is_leaf(node) && !self.graph[node].dtype.is_complex()
+    }
+
     /// An element of a node that reads no other.
     pub fn leaf(&self, node: NodeId, position: usize) -> Option<u64> {
         match self.graph[node].kind {
             NodeKind::Input(input) => Some(self.inputs[input].as_array()?.bits_at(position)),
+            NodeKind::Part(input, component) => {
+                Some(self.inputs[input].as_array()?.part_at(position, component as usize))
+            }
             NodeKind::Constant(bits) => Some(bits),
             NodeKind::Scalars { first, .. } => Some(self.scalars.values[first + position]),
             NodeKind::Count(..) => Some(self.shapes.count(node).to_bits()),
@@ -113,8 +125,9 @@ impl Oracle<'_> {
         let from = self.graph[first].dtype;
         let elements = |operand| self.sources(node, position, operand);
         if let NodeKind::Reduce(reduction, ..) = *kind {
-            let elements = elements(first).map(|at| read(first, at));
-            return Ok(reduce::reduce(reduction, from, dtype, elements));
+            let (parts, read) = (self.graph.parts(first), &read);
+            let numbers = elements(first).flat_map(|at| parts.iter().map(move |&it| read(it, at)));
+            return Ok(reduce::reduce(reduction, from.real(), dtype, numbers));
         }
         let operands: SmallVec<[(DType, u64); 3]> = (kind.operands().iter())
             .flat_map(|&operand| elements(operand).map(move |at| (operand, at)))

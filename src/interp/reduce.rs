@@ -2,12 +2,14 @@
 
 use std::cmp::Ordering;
 
+use num_complex::Complex64;
+
 use super::number::{cast, float, integer, round, two_sum};
 use super::ops::{apply, ldexp};
 use crate::dtype::DType;
 use crate::ir::{Op, Overflow, Reduction};
 
-/// Reduces `elements` of dtype `from` to one of dtype `to`.
+/// Reduces `elements` of dtype `from` to one of dtype `to`. Complex ones come as two parts each.
 pub(super) fn reduce(
     reduction: Reduction,
     from: DType,
@@ -19,6 +21,9 @@ pub(super) fn reduce(
     let (op, over_nothing) = match reduction {
         Reduction::Sum if to.is_float() => return round(sum(elements.map(as_float)), to),
         Reduction::Product if to.is_float() => return round(product(elements.map(as_float)), to),
+        Reduction::PartOfProduct(component) => {
+            return round(complex_product(elements.map(as_float))[component as usize], to);
+        }
         Reduction::ArgMin => return position_of(Ordering::Less, from, elements),
         Reduction::ArgMax => return position_of(Ordering::Greater, from, elements),
         Reduction::Sum => (Op::Add, 0),
@@ -60,6 +65,22 @@ fn product(factors: impl Iterator<Item = f64>) -> f64 {
         exponent += i128::from(scale + shift);
     }
     ldexp(special * (high + low), exponent)
+}
+
+/// The parts of a product, from those of its factors.
+fn complex_product(mut parts: impl Iterator<Item = f64>) -> [f64; 2] {
+    let mut exponent = 0;
+    let mut normalize = |z: Complex64| {
+        let (_, shift) = libm::frexp(z.re.abs().max(z.im.abs()));
+        exponent += i128::from(shift);
+        Complex64::new(libm::scalbn(z.re, -shift), libm::scalbn(z.im, -shift))
+    };
+    let mut product = Complex64::ONE;
+    while let Some((re, im)) = parts.next().zip(parts.next()) {
+        let factor = normalize(Complex64::new(re, im));
+        product = normalize(product * factor);
+    }
+    [product.re, product.im].map(|part| ldexp(part, exponent))
 }
 
 /// The position of the first NaN, or else of the first element that none is `beyond`.

@@ -19,6 +19,7 @@ pub(super) fn encode(value: &Scalar, dtype: DType) -> Result<u64> {
         DType::Float16 => f16::from_f32(round_to_odd(value)?).to_bits().into(),
         DType::BFloat16 => bf16::from_f32(round_to_odd(value)?).to_bits().into(),
         DType::Bool => weak::truth(value).into(),
+        _ if matches!(value, Scalar::Complex(_)) => return Err(weak::not_real(value)),
         _ => {
             let whole = weak::clamped(value);
             if !dtype.range().contains(&whole) || matches!(value, Scalar::Float(x) if x.is_nan()) {

@@ -34,11 +34,18 @@ impl Builder {
 
     /// `value`, which must fit `dtype`.
     pub fn constant(&mut self, value: f64, dtype: DType) -> NodeId {
+        if dtype.is_complex() {
+            let parts = [value, 0.0].map(|part| self.constant(part, dtype.real()));
+            return self.pair(parts);
+        }
         let bits = bits::encode(&Scalar::Float(value), dtype).expect("the value fits");
         self.add(NodeKind::Constant(bits), dtype)
     }
 
     pub fn apply(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+        if operands.last().is_some_and(|&last| self.dtype(last).is_complex()) {
+            return self.apply_complex(op, operands);
+        }
         if let (Op::Divide, &[x, divisor]) = (op, operands)
             && let Some(reciprocal) = self.exact_reciprocal(divisor)
         {
@@ -76,7 +83,7 @@ impl Builder {
     /// The default conversion: floats saturate and integers wrap.
     pub fn convert(&mut self, node: NodeId, to: DType) -> NodeId {
         let overflow =
-            if self.dtype(node).is_float() { Overflow::Saturate } else { Overflow::Wrap };
+            if self.dtype(node).is_inexact() { Overflow::Saturate } else { Overflow::Wrap };
         self.cast(node, to, overflow)
     }
 
@@ -90,6 +97,9 @@ impl Builder {
         if from == to {
             return node;
         }
+        if from.is_complex() || to.is_complex() {
+            return self.cast_complex(node, to, overflow);
+        }
         let can_overflow = to.is_integer() && !promote::is_lossless(from, to);
         self.add(NodeKind::Cast(node, if can_overflow { overflow } else { Overflow::Wrap }), to)
     }
@@ -100,7 +110,7 @@ impl Builder {
         results.iter().for_each(|result| live[result.index()] = true);
         for (index, node) in self.nodes.iter_mut().enumerate().rev() {
             if live[index] {
-                references(&mut node.kind).iter().for_each(|operand| live[operand.index()] = true);
+                node.kind.references().iter().for_each(|operand| live[operand.index()] = true);
             }
         }
         let mut places = Vec::with_capacity(live.len());
@@ -108,22 +118,10 @@ impl Builder {
         for (mut node, live) in self.nodes.into_iter().zip(live) {
             places.push(NodeId(nodes.len() as u32));
             if live {
-                references(&mut node.kind).iter_mut().for_each(|id| *id = places[id.index()]);
+                node.kind.references().iter_mut().for_each(|id| *id = places[id.index()]);
                 nodes.push(node);
             }
         }
         (nodes, results.iter().map(|result| places[result.index()]).collect())
-    }
-}
-
-/// The nodes whose elements or shape this one needs.
-fn references(kind: &mut NodeKind) -> &mut [NodeId] {
-    match kind {
-        NodeKind::Apply(_, operands) => operands,
-        NodeKind::Cast(operand, _)
-        | NodeKind::View(operand, _)
-        | NodeKind::Reduce(_, operand, _)
-        | NodeKind::Count(operand, _) => std::slice::from_mut(operand),
-        NodeKind::Input(_) | NodeKind::Constant(_) | NodeKind::Scalars { .. } => &mut [],
     }
 }

@@ -35,7 +35,11 @@ const RULES: &[(&str, &[&str])] = &[
     ("square", &["2*x*d"]),
     ("sqrt", &["d/(2*z)"]),
     ("cbrt", &["d/(3*z*z)"]),
-    ("abs fabs", &["d*sign(x)"]),
+    ("abs fabs", &["real(d*conj(sign(x)))"]),
+    ("sign", &["where((x.imag == 0) & (d.imag == 0), 0, (d - z*real(d*conj(z)))/abs(x))"]),
+    ("conj", &["conj(d)"]),
+    ("angle", &["t = where(x == 0, 0, imag(divide(d, x))); where(y == 1, rad2deg(t), t)"]),
+    ("complex", &["complex(d)", "complex(0, d)"]),
     ("real", &["real(d)"]),
     ("imag", &["imag(d)"]),
     ("copysign", &["where(signbit(x) == signbit(y), d, -d)"]),
@@ -83,7 +87,7 @@ const RULES: &[(&str, &[&str])] = &[
     ("erf", &["1.1283791670955126*exp(-x*x)*d"]),
     ("erfc", &["-1.1283791670955126*exp(-x*x)*d"]),
     ("expit", &["z*expit(-x)*d"]),
-    ("floor_divide floor ceil trunc rint round sign signbit isnan isinf isfinite", &[]),
+    ("floor_divide floor ceil trunc rint round signbit isnan isinf isfinite", &[]),
     ("equal not_equal less less_equal greater greater_equal", &[]),
     ("logical_and logical_or logical_xor logical_not", &[]),
     ("bitwise_and bitwise_or bitwise_xor invert left_shift right_shift", &[]),
@@ -174,7 +178,7 @@ impl Differentiation<'_> {
         };
         if let ("cast", &[Some(x), Some(dtype), _]) = (name, &operands[..]) {
             let keeps_fractions =
-                matches!(self.program.terms[dtype].0, Term::DType(it) if it.is_float());
+                matches!(self.program.terms[dtype].0, Term::DType(it) if it.is_inexact());
             let cast = term.renumbered(|child| if child == x { self.tangents[&x] } else { child });
             return Ok(keeps_fractions.then(|| self.program.add(cast, self.span)));
         }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::host::Integer;
 use super::view::{Selection, Subscript};
-use super::{Graph, NodeId, NodeKind, Op, Overflow, View, bits, weak};
+use super::{Graph, NodeId, NodeKind, Op, Overflow, Reduction, View, bits, weak};
 use crate::array::format_shape;
 
 impl Display for Graph {
@@ -15,6 +15,10 @@ impl Display for Graph {
                 NodeKind::Input(input) => {
                     write!(f, "input {}", self.names.get(*input).map_or("", |name| name))
                 }
+                NodeKind::Part(input, component) => {
+                    write!(f, "{} part of input {}", snake_case(component), self.names[*input])
+                }
+                NodeKind::Complex(parts) => write!(f, "complex({})", joined(parts)),
                 NodeKind::Constant(bits) => {
                     f.write_str(&weak::show(&bits::decode(*bits, node.dtype)))
                 }
@@ -42,6 +46,9 @@ impl Display for Graph {
                     write!(f, "{x}[{}]", joined(subscripts))
                 }
                 NodeKind::View(x, View::Drop(selection)) => write!(f, "squeeze({x}{selection})"),
+                NodeKind::Reduce(Reduction::PartOfProduct(component), x, axes) => {
+                    write!(f, "{} part of product({x}{})", snake_case(component), axes.selection)
+                }
                 NodeKind::Reduce(reduction, x, axes) => {
                     write!(f, "{}({x}{})", snake_case(reduction), axes.selection)
                 }

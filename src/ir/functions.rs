@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{MathFunction, Op, Reduction};
+use super::{Component, MathFunction, Op, Reduction};
 use crate::syntax::Comparison;
 
 /// A function of the language. Operators are typed by the row of their NumPy name.
@@ -23,6 +23,7 @@ pub(crate) struct Function {
 pub(crate) enum Group {
     Operator,
     Exact,
+    Complex,
     Cast,
     Math,
     Reduction,
@@ -33,6 +34,7 @@ pub(crate) enum Group {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Rule {
     /// Promotes the operands, and then goes by whether they are bools, integers or floats.
+    /// Complex operands go as floats do, where the operation has a meaning for them.
     ByKind([Case; 3]),
     Compare(Comparison),
     /// Applies an operation to the truth of each operand.
@@ -49,8 +51,10 @@ pub(super) enum Rule {
     Fma,
     Radians,
     Degrees,
-    Real,
-    Imaginary,
+    Part(Component),
+    Conjugate,
+    Angle,
+    Complex,
     Cast,
     Reduce(Statistic),
     /// Name resolution writes it out.
@@ -237,8 +241,13 @@ functions! {
         logical_not (X) Logical(Op::Not), "Whether `x` is zero";
         deg2rad | radians (X) Rule::Radians, "Degrees to radians";
         rad2deg | degrees (X) Rule::Degrees, "Radians to degrees";
-        real (X) Rule::Real, "`x.real`, which is `x`";
-        imag (X) Rule::Imaginary, "`x.imag`, which is zero";
+    }
+    Complex {
+        real (X) Rule::Part(Component::Real), "The real part, `x.real`";
+        imag (X) Rule::Part(Component::Imaginary), "The imaginary part, `x.imag`";
+        conj | conjugate (X) Rule::Conjugate, "`x` with its imaginary part negated";
+        angle ("z, deg=False") Rule::Angle, "The angle from the positive real axis, up to pi either way";
+        complex ("real, imag=0") Rule::Complex, "The complex number with these parts";
     }
     Cast {
         cast | astype ("x, dtype, overflow=None") Rule::Cast, "Converts `x` to `dtype`";
@@ -311,6 +320,7 @@ mod tests {
             let heading = match rows[0].group {
                 Group::Operator => "Operators by name",
                 Group::Exact => "Exact functions",
+                Group::Complex => "Complex functions",
                 Group::Cast => "Cast functions",
                 Group::Math => "Math functions",
                 Group::Reduction => "Reduction functions",

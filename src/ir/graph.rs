@@ -43,8 +43,13 @@ pub(crate) struct Node {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum NodeKind {
-    /// The array bound to an input.
+    /// The real array bound to an input.
     Input(usize),
+    /// One part of the complex array bound to an input.
+    Part(usize, Component),
+    /// A real and an imaginary part of one shape. No other node has a complex dtype, and this one
+    /// is only a result or the operand of a [`Reduction::PartOfProduct`].
+    Complex([NodeId; 2]),
     /// The bits of a number that the text fixes, zero-extended.
     Constant(u64),
     /// Consecutive entries of [`Scalars::values`](super::Scalars), in C order: a run-time
@@ -61,6 +66,17 @@ pub(crate) enum NodeKind {
     /// How many elements a reduction over these axes combines, as a 0-d `float64`.
     /// It needs its operand's shape and none of its elements.
     Count(NodeId, Axes),
+}
+
+/// One of the parts of a complex number, in their order in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Component {
+    Real,
+    Imaginary,
+}
+
+impl Component {
+    pub const BOTH: [Component; 2] = [Component::Real, Component::Imaginary];
 }
 
 /// What a cast to an integer type does with a value that does not fit. Other casts say `Wrap`.
@@ -81,6 +97,8 @@ pub(crate) enum Reduction {
     Sum,
     /// As `Sum`. A float product does not overflow or underflow before its end.
     Product,
+    /// One part, in `float64`, of the `Product` of a complex operand.
+    PartOfProduct(Component),
     /// Folds with [`Op::Minimum`]. On `bool` this is "all", and true over nothing.
     Min,
     /// Folds with [`Op::Maximum`]. On `bool` this is "any", and false over nothing.
@@ -112,15 +130,40 @@ impl NodeKind {
     pub fn operands(&self) -> &[NodeId] {
         match self {
             NodeKind::Apply(_, operands) => operands,
+            NodeKind::Complex(parts) => parts,
             NodeKind::Cast(operand, _)
             | NodeKind::View(operand, _)
             | NodeKind::Reduce(_, operand, _) => std::slice::from_ref(operand),
             _ => &[],
         }
     }
+
+    /// The nodes whose elements or shape this one needs.
+    pub fn references(&mut self) -> &mut [NodeId] {
+        match self {
+            NodeKind::Apply(_, operands) => operands,
+            NodeKind::Complex(parts) => parts,
+            NodeKind::Cast(operand, _)
+            | NodeKind::View(operand, _)
+            | NodeKind::Reduce(_, operand, _)
+            | NodeKind::Count(operand, _) => std::slice::from_mut(operand),
+            NodeKind::Input(_)
+            | NodeKind::Part(..)
+            | NodeKind::Constant(_)
+            | NodeKind::Scalars { .. } => &mut [],
+        }
+    }
 }
 
 impl Graph {
+    /// The real nodes that hold a value: its two parts, or else itself.
+    pub fn parts(&self, node: NodeId) -> SmallVec<[NodeId; 2]> {
+        match self[node].kind {
+            NodeKind::Complex(parts) => parts.into(),
+            _ => SmallVec::from_slice(&[node]),
+        }
+    }
+
     /// Whether some element of this node could be a [`Fault`]: a checked cast, or a signed
     /// integer power whose exponent is not known to be at least zero.
     pub fn can_fault(&self, node: NodeId) -> bool {

@@ -6,10 +6,11 @@
 use std::collections::hash_map::Entry;
 
 use num_bigint::BigInt;
+use num_complex::Complex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Graph, InputType, bits, weak};
+use super::{Component, Graph, InputType, bits, weak};
 use crate::array::format_shape;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Span};
@@ -40,6 +41,9 @@ pub(super) enum Operation {
     Binary(Binary, Weak, Weak),
     Conditional([Weak; 3]),
     PowerOfTen(Weak),
+    Part(Weak, Component),
+    /// A complex number, from its parts.
+    Complex(Weak, Weak),
     /// The element of an input, which must be a 0-d array.
     Load(usize),
     /// An integer, wrapped into the range of a dtype.
@@ -119,6 +123,11 @@ impl<'a> Frame<'a> {
                 Ok(self.get(if weak::truth(self.get(condition)) { x } else { y }).clone())
             }
             Operation::PowerOfTen(x) => Ok(Scalar::Float(weak::power_of_ten(self.get(x)))),
+            Operation::Part(z, component) => Ok(weak::part(self.get(z), component)),
+            Operation::Complex(x, y) => {
+                let (x, y) = (weak::to_float(self.get(x))?, weak::to_float(self.get(y))?);
+                Ok(Scalar::Complex(Complex::new(x, y)))
+            }
             Operation::Wrap(x, dtype) => {
                 Ok(bits::decode(bits::truncate(weak::clamped(self.get(x)), dtype), dtype))
             }
@@ -263,6 +272,9 @@ impl<'a> Recorder<'a> {
     pub fn literal(&mut self, value: Scalar) -> Weak {
         let identity = match &value {
             Scalar::Float(value) => value.to_bits().into(),
+            Scalar::Complex(value) => {
+                (u128::from(value.re.to_bits()) << 64 | u128::from(value.im.to_bits())).into()
+            }
             Scalar::BigInt(value) => value.clone(),
             _ => weak::clamped(&value).into(),
         };
@@ -280,8 +292,11 @@ impl<'a> Recorder<'a> {
             self.frame().evaluate(operation, self.limits).map_err(|error| error.at(span))?;
         let fixed = |value| self.fixed(value).is_some();
         let is_fixed = match operation {
-            Operation::Unary(_, x) | Operation::PowerOfTen(x) | Operation::Wrap(x, _) => fixed(x),
-            Operation::Binary(_, x, y) => fixed(x) && fixed(y),
+            Operation::Unary(_, x)
+            | Operation::PowerOfTen(x)
+            | Operation::Part(x, _)
+            | Operation::Wrap(x, _) => fixed(x),
+            Operation::Binary(_, x, y) | Operation::Complex(x, y) => fixed(x) && fixed(y),
             Operation::Conditional(operands) => operands.into_iter().all(fixed),
             Operation::Load(_) => false,
         };

@@ -9,6 +9,7 @@
 
 mod bits;
 mod builder;
+mod complex;
 mod definitions;
 mod derivative;
 mod display;
@@ -24,11 +25,12 @@ mod source;
 mod typing;
 mod view;
 mod weak;
+mod weak_complex;
 
 pub(crate) use definitions::Callback;
 pub use definitions::Definitions;
 pub(crate) use functions::{FUNCTIONS, Function, Group};
-pub(crate) use graph::{Fault, Graph, Node, NodeId, NodeKind, Overflow, Reduction};
+pub(crate) use graph::{Component, Fault, Graph, Node, NodeId, NodeKind, Overflow, Reduction};
 pub(crate) use host::Scalars;
 pub(crate) use op::{MathFunction, Op};
 pub(crate) use shape::Shapes;

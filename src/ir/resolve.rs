@@ -393,7 +393,9 @@ pub(super) fn known(name: &str) -> &'static Function {
 
 fn callee(call: &Call, definitions: &Definitions) -> Result<&'static Function> {
     let name = call.name.text.as_str();
-    let is_method = |function: &Function| matches!(function.group, Group::Reduction | Group::Cast);
+    let is_method = |function: &Function| {
+        matches!(function.rule, Rule::Reduce(_) | Rule::Cast | Rule::Conjugate)
+    };
     match Function::named(name) {
         Some(function) if !call.is_method || is_method(function) => Ok(function),
         Some(_) => Err(Error::new(ErrorKind::Name, format!("'{name}' is not a method"))
@@ -423,7 +425,7 @@ fn attribute(base: TermId, name: &Name) -> Result<Term> {
         "T" => Ok(Term::Transpose(base)),
         part @ ("real" | "imag") => Ok(Term::Call(known(part), smallvec![Some(base)])),
         other => Err(unknown("attribute", other, []).at(name.span).with_help(
-            "a value has .T, .real, .imag, .astype(dtype) and reductions such as .sum()",
+            "a value has .T, .real, .imag, .conj(), .astype(dtype) and reductions such as .sum()",
         )),
     }
 }
@@ -470,6 +472,7 @@ fn dtype(kind: &ExprKind) -> Result<DType> {
     match text.as_str() {
         "int" => Ok(DType::Int64),
         "float" => Ok(DType::Float64),
+        "complex" => Ok(DType::Complex128),
         name => dtype_named(name).ok_or_else(|| unknown("dtype", name, dtype_names())),
     }
 }
@@ -480,6 +483,8 @@ pub(super) fn dtype_named(name: &str) -> Option<DType> {
         "half" => "float16",
         "single" => "float32",
         "double" => "float64",
+        "csingle" => "complex64",
+        "cdouble" => "complex128",
         "intp" | "int_" => "int64",
         _ => name,
     })
@@ -491,11 +496,7 @@ fn dtype_names() -> impl Iterator<Item = &'static str> {
 
 /// Refuses a name, and offers the nearest of the `known` ones if it is near enough.
 fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
-    let unsupported = |message| Error::new(ErrorKind::Type, message);
     let nearest = match name {
-        "complex" | "complex64" | "complex128" | "conj" | "conjugate" | "angle" => {
-            return unsupported("complex numbers are not supported");
-        }
         "int" => Some("int64"),
         "float" => Some("float64"),
         "ln" => Some("log"),

@@ -74,12 +74,14 @@ impl Shapes {
     ) -> Result<(Shape, Detail)> {
         let plain = |shape: &[usize]| (Shape::from_slice(shape), Detail::None);
         Ok(match kind {
-            NodeKind::Input(input) => {
+            NodeKind::Input(input) | NodeKind::Part(input, _) => {
                 plain(inputs[*input].as_array().map_or(&[], |array| array.shape()))
             }
             NodeKind::Constant(_) => plain(&[]),
             NodeKind::Scalars { shape, .. } => plain(shape),
-            NodeKind::Cast(operand, _) => plain(self.of(*operand)),
+            NodeKind::Cast(operand, _) | NodeKind::Complex([operand, _]) => {
+                plain(self.of(*operand))
+            }
             NodeKind::Apply(_, operands) => (self.broadcast(operands)?, Detail::None),
             NodeKind::View(operand, view) => {
                 let view = view.arrange(self.of(*operand), scalars)?;
@@ -159,7 +161,7 @@ fn input_shapes(graph: &Graph, root: NodeId, inputs: &[Value<'_>]) -> Vec<String
     for (index, node) in graph.nodes[..=root.index()].iter().enumerate().rev() {
         match node.kind {
             _ if !reached[index] => {}
-            NodeKind::Input(input) => {
+            NodeKind::Input(input) | NodeKind::Part(input, _) => {
                 let array = graph.names.get(input).zip(inputs[input].as_array());
                 facts.extend(array.map(|(name, array)| {
                     format!("{name} has shape {}", format_shape(array.shape()))
@@ -170,5 +172,6 @@ fn input_shapes(graph: &Graph, root: NodeId, inputs: &[Value<'_>]) -> Vec<String
         }
     }
     facts.reverse();
+    facts.dedup();
     facts
 }

@@ -18,6 +18,7 @@ pub(crate) enum InputType {
     Bool,
     Int,
     Float,
+    Complex,
 }
 
 impl InputType {
@@ -35,6 +36,7 @@ impl InputType {
             Scalar::Bool(_) => InputType::Bool,
             Scalar::Int(_) | Scalar::BigInt(_) => InputType::Int,
             Scalar::Float(_) => InputType::Float,
+            Scalar::Complex(_) => InputType::Complex,
         }
     }
 }
@@ -46,6 +48,7 @@ impl fmt::Display for InputType {
             InputType::Bool => "a weak bool",
             InputType::Int => "a weak integer",
             InputType::Float => "a weak float",
+            InputType::Complex => "a weak complex number",
         })
     }
 }

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use num_bigint::BigInt;
+use num_complex::Complex64;
 use num_integer::Integer;
 use num_traits::{FromPrimitive, Signed, ToPrimitive, Zero};
 
+use super::{Component, weak_complex};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Limits;
 use crate::syntax::{Binary, Unary};
@@ -21,6 +23,7 @@ pub(super) fn truth(value: &Scalar) -> bool {
         Scalar::Int(value) => *value != 0,
         Scalar::BigInt(value) => !value.is_zero(),
         Scalar::Float(value) => *value != 0.0,
+        Scalar::Complex(value) => !value.is_zero(),
     }
 }
 
@@ -33,6 +36,7 @@ pub(super) fn clamped(value: &Scalar) -> i128 {
             value.to_i128().unwrap_or(if value.is_negative() { i128::MIN } else { i128::MAX })
         }
         Scalar::Float(value) => *value as i128,
+        Scalar::Complex(value) => value.re as i128,
     }
 }
 
@@ -49,6 +53,29 @@ pub(super) fn to_float(value: &Scalar) -> Result<f64> {
             Error::new(ErrorKind::Overflow, format!("{} is too large for a float", show(value)))
         }),
         Scalar::Float(value) => Ok(*value),
+        Scalar::Complex(_) => Err(not_real(value)),
+    }
+}
+
+#[cold]
+pub(super) fn not_real(value: &Scalar) -> Error {
+    Error::new(ErrorKind::Type, format!("expected a real number, found {}", show(value)))
+        .with_help("take one part of it, with .real or .imag")
+}
+
+fn to_complex(value: &Scalar) -> Result<Complex64> {
+    if let Scalar::Complex(value) = value { Ok(*value) } else { to_float(value).map(Into::into) }
+}
+
+/// `value.real` or `value.imag`.
+pub(super) fn part(value: &Scalar, component: Component) -> Scalar {
+    match (value, component) {
+        (Scalar::Complex(value), Component::Real) => Scalar::Float(value.re),
+        (Scalar::Complex(value), Component::Imaginary) => Scalar::Float(value.im),
+        (Scalar::Bool(value), Component::Real) => Scalar::Int((*value).into()),
+        (_, Component::Real) => value.clone(),
+        (Scalar::Float(_), Component::Imaginary) => Scalar::Float(0.0),
+        (_, Component::Imaginary) => Scalar::Int(0),
     }
 }
 
@@ -62,6 +89,7 @@ pub(super) fn show(value: &Scalar) -> String {
         }
         Scalar::BigInt(value) => value.to_string(),
         Scalar::Float(value) => format!("{value:?}").to_lowercase(),
+        Scalar::Complex(value) => format!("({:?}{:+?}j)", value.re, value.im).to_lowercase(),
     }
 }
 
@@ -80,9 +108,13 @@ fn big(value: &Scalar) -> Cow<'_, BigInt> {
     }
 }
 
-/// The exact order of two numbers, or `None` if one is NaN.
+/// The exact order of two numbers, or `None` if one is NaN or they differ off the real axis.
 pub(super) fn compare(left: &Scalar, right: &Scalar) -> Option<Ordering> {
     match (left, right) {
+        (Scalar::Complex(_), _) | (_, Scalar::Complex(_)) => {
+            let order = |component| compare(&part(left, component), &part(right, component));
+            order(Component::Real).filter(|_| order(Component::Imaginary) == Some(Ordering::Equal))
+        }
         (Scalar::Float(left), Scalar::Float(right)) => left.partial_cmp(right),
         (Scalar::Float(_), _) => compare(right, left).map(Ordering::reverse),
         (_, Scalar::Float(right)) if !right.is_finite() => 0.0.partial_cmp(right),
@@ -102,7 +134,9 @@ pub(super) fn unary(operator: Unary, value: &Scalar, limits: &Limits) -> Result<
         (Unary::Not, _) | (Unary::Invert, Scalar::Bool(_)) => Ok(Scalar::Bool(!truth(value))),
         (Unary::Invert, Scalar::Float(_)) => Err(not_on_floats("~")),
         (Unary::Negative, Scalar::Float(value)) => Ok(Scalar::Float(-value)),
-        (Unary::Positive, Scalar::Float(_)) => Ok(value.clone()),
+        (Unary::Invert, Scalar::Complex(_)) => Err(weak_complex::undefined("~")),
+        (Unary::Negative, Scalar::Complex(value)) => Ok(Scalar::Complex(-value)),
+        (Unary::Positive, Scalar::Float(_) | Scalar::Complex(_)) => Ok(value.clone()),
         (Unary::Positive, _) => binary(Binary::Add, &Scalar::Int(0), value, limits),
         (Unary::Negative, _) => binary(Binary::Subtract, &Scalar::Int(0), value, limits),
         (Unary::Invert, _) => binary(Binary::Subtract, &Scalar::Int(-1), value, limits),
@@ -116,10 +150,12 @@ pub(super) fn binary(
     limits: &Limits,
 ) -> Result<Scalar> {
     let on_floats = || on_floats(operator, to_float(left)?, to_float(right)?).map(Scalar::Float);
+    let on_complex = || weak_complex::binary(operator, to_complex(left)?, to_complex(right)?);
+    let is_complex = matches!(left, Scalar::Complex(_)) || matches!(right, Scalar::Complex(_));
     match (operator, left, right) {
         (Binary::And, ..) => Ok(if truth(left) { right } else { left }.clone()),
         (Binary::Or, ..) => Ok(if truth(left) { left } else { right }.clone()),
-        (Binary::Compare(comparison), ..) => {
+        (Binary::Compare(comparison), ..) if !is_complex || weak_complex::compares(comparison) => {
             Ok(Scalar::Bool(comparison.holds(compare(left, right))))
         }
         (Binary::BitAnd, Scalar::Bool(left), Scalar::Bool(right)) => Ok(Scalar::Bool(left & right)),
@@ -127,6 +163,10 @@ pub(super) fn binary(
         (Binary::BitXor, Scalar::Bool(left), Scalar::Bool(right)) => Ok(Scalar::Bool(left ^ right)),
         (Binary::Divide | Binary::FloorDivide | Binary::Remainder, ..) if !truth(right) => {
             Err(Error::new(ErrorKind::ZeroDivision, "division by zero"))
+        }
+        _ if is_complex => on_complex(),
+        (Binary::Power, _, Scalar::Float(y)) if y.fract().abs() > 0.0 && is_negative(left) => {
+            on_complex()
         }
         (_, Scalar::Float(_), _) | (_, _, Scalar::Float(_)) => on_floats(),
         (Binary::Power, ..) if clamped(right) < 0 => on_floats(),
@@ -142,6 +182,11 @@ pub(super) fn binary(
             check_size(&result, limits).map(|()| result)
         }
     }
+}
+
+/// Whether `value` is finite and below zero.
+fn is_negative(value: &Scalar) -> bool {
+    to_float(value).is_ok_and(|value| value < 0.0 && value.is_finite())
 }
 
 pub(super) fn check_size(value: &Scalar, limits: &Limits) -> Result<()> {
@@ -257,9 +302,6 @@ fn power(x: f64, y: f64) -> Result<f64> {
     let (kind, message) = match () {
         _ if result.is_finite() || !x.is_finite() || !y.is_finite() => return Ok(result),
         _ if x == 0.0 => (ErrorKind::ZeroDivision, "zero cannot be raised to a negative power"),
-        _ if result.is_nan() => {
-            (ErrorKind::Value, "this power is a complex number, and those are not supported")
-        }
         _ => (ErrorKind::Overflow, "the power is too large for a float"),
     };
     Err(Error::new(kind, message))

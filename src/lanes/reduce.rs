@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Lane, Mask, exact};
+use super::{Float, Lane, Mask, exact};
 use crate::dtype::DType;
 use crate::ir::Op;
 use crate::plan::Reducer;
@@ -27,6 +27,20 @@ pub(super) fn merge<'b>(
             let small = product.abs().lt(0.5);
             let exponent = a_exponent + b_exponent + small.to_int(64);
             smallvec![Lane::Float(small.select(product + product, product)), Lane::Int(exponent)]
+        }
+        (
+            Reducer::ComplexProduct(_),
+            &[Lane::Float(x), Lane::Float(y), Lane::Int(a_exponent)],
+            &[Lane::Float(u), Lane::Float(v), Lane::Int(b_exponent)],
+        ) => {
+            // Both magnitudes are from 1/2 to sqrt(2), and one doubling or halving keeps theirs so.
+            let (re, im) = (x * u - y * v, x * v + y * u);
+            let square = re * re + im * im;
+            let (small, large) = (square.lt(0.5), square.gt(2.0));
+            let scale =
+                |it: Float<'b>| Lane::Float(small.select(it + it, large.select(it * 0.5, it)));
+            let exponent = a_exponent + b_exponent + small.to_int(64) - large.to_int(64);
+            smallvec![scale(re), scale(im), Lane::Int(exponent)]
         }
         (Reducer::Extreme { least, key, payload }, &[a, a_payload], &[b, b_payload]) => {
             let better = is_better(least, key, a, b);

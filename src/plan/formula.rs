@@ -57,7 +57,7 @@ pub(crate) enum TermKind {
 pub(crate) struct Fold {
     pub reducer: Reducer,
     pub parts: SmallVec<[TermId; 2]>,
-    /// The stream of the state's first part. That of the second follows it.
+    /// The stream of the state's first part. Those of the others follow it.
     pub state: usize,
 }
 

@@ -12,7 +12,8 @@ use crate::dtype::DType;
 use crate::error::Result;
 use crate::ir::{AxisMap, AxisSet, NodeId, NodeKind, Op, Overflow};
 
-type Parts = SmallVec<[TermId; 2]>;
+/// The terms of a value, which are two if it is complex, or those of a state.
+pub(super) type Parts = SmallVec<[TermId; 2]>;
 
 pub(super) struct Fusion {
     pub formula: Formula,
@@ -29,12 +30,18 @@ impl Fusion {
     }
 
     /// The element of `node` that `map` picks.
-    pub fn value(
+    pub fn parts(
         &mut self,
         arrays: &mut Arrays<'_>,
         node: NodeId,
-        map: IndexMap,
-    ) -> Result<TermId> {
+        map: &[AxisMap],
+    ) -> Result<Parts> {
+        let parts = arrays.request.graph.parts(node);
+        parts.into_iter().map(|part| self.value(arrays, part, map.into())).collect()
+    }
+
+    /// As `parts`, for a real node.
+    fn value(&mut self, arrays: &mut Arrays<'_>, node: NodeId, map: IndexMap) -> Result<TermId> {
         let Request { graph, shapes, options, .. } = arrays.request;
         let root = (node, map);
         let mut pending = vec![root.clone()];
@@ -75,11 +82,13 @@ impl Fusion {
     ) -> TermId {
         let Request { graph, shapes, inputs, .. } = arrays.request;
         let dtype = graph[node].dtype;
+        let layout = |input: usize| inputs[input].as_ref().expect("the graph was typed for arrays");
         match graph[node].kind {
-            NodeKind::Input(input) => {
-                let layout = inputs[input].as_ref().expect("the graph was typed for these inputs");
-                self.load(Place::Input(input), layout, map)
+            NodeKind::Input(input) => self.load(Place::Input(input), layout(input), map, 0),
+            NodeKind::Part(input, component) => {
+                self.load(Place::Input(input), layout(input), map, component as usize)
             }
+            NodeKind::Complex(_) => unreachable!("a complex value is computed by parts"),
             NodeKind::Constant(bits) => self.formula.push(TermKind::Constant(bits), dtype),
             NodeKind::Scalars { first, ref shape } => {
                 self.load_slots(Place::Scalars, first, dtype, shape, map)
@@ -114,7 +123,8 @@ impl Fusion {
         map: &[AxisMap],
     ) -> TermId {
         let (home, map) = (arrays.homes[node.index()], stored.region.relative(map));
-        let mut load = |index| self.load(Place::Scratch(index), &arrays.plan.scratch[index], &map);
+        let mut load =
+            |index| self.load(Place::Scratch(index), &arrays.plan.scratch[index], &map, 0);
         let graph = arrays.request.graph;
         if !matches!(graph[node].kind, NodeKind::Reduce(..)) {
             return load(home);
@@ -133,14 +143,24 @@ impl Fusion {
     ) -> Result<(Reducer, Parts)> {
         let Request { graph, shapes, .. } = arrays.request;
         let (reducer, operand) = (reducer(arrays.request, node), graph[node].kind.operands()[0]);
-        let element = self.value(arrays, operand, map.into())?;
-        let element = self.convert(element, reducer.parts()[0].dtype);
+        let parts = self.parts(arrays, operand, map)?.into_iter();
+        let parts: Parts = parts.map(|part| self.convert(part, reducer.parts()[0].dtype)).collect();
+        let element = parts[0];
         let parts = match reducer {
             Reducer::Simple(..) | Reducer::PairwiseSum => smallvec![element],
             Reducer::ScaledProduct => {
                 let mantissa = self.apply(Op::Mantissa, &[element], DType::Float64);
                 let exponent = self.apply(Op::Exponent, &[element], DType::Int32);
                 smallvec![mantissa, self.convert(exponent, DType::Int64)]
+            }
+            Reducer::ComplexProduct(_) => {
+                let [x, y] = [0, 1].map(|part| self.apply(Op::Abs, &[parts[part]], DType::Float64));
+                let extent = self.apply(Op::Maximum, &[x, y], DType::Float64);
+                let exponent = self.apply(Op::Exponent, &[extent], DType::Int32);
+                let shift = self.apply(Op::Negative, &[exponent], DType::Int32);
+                let [x, y] =
+                    [0, 1].map(|part| self.apply(Op::Ldexp, &[parts[part], shift], DType::Float64));
+                smallvec![x, y, self.convert(exponent, DType::Int64)]
             }
             Reducer::Extreme { .. } => {
                 smallvec![element, self.position(shapes.of(operand), shapes.reduced(node), map)]
@@ -154,6 +174,9 @@ impl Fusion {
         match reducer {
             Reducer::Simple(..) | Reducer::PairwiseSum => self.convert(state[0], dtype),
             Reducer::ScaledProduct => self.apply(Op::Ldexp, state, dtype),
+            Reducer::ComplexProduct(component) => {
+                self.apply(Op::Ldexp, &[state[component as usize], state[2]], dtype)
+            }
             // No position is taken if every element ties with the identity, and then the first wins.
             Reducer::Extreme { .. } => {
                 let constants = [i64::MAX as u64, 0].map(TermKind::Constant);
@@ -222,14 +245,21 @@ impl Fusion {
         self.formula.push(TermKind::Load(stream), dtype)
     }
 
-    pub fn load(&mut self, place: Place, layout: &Layout, map: &[AxisMap]) -> TermId {
-        let stream = self.stream(place, layout, map);
-        self.formula.push(TermKind::Load(stream), layout.dtype())
+    fn load(&mut self, place: Place, layout: &Layout, map: &[AxisMap], part: usize) -> TermId {
+        let stream = self.part_stream(place, layout, map, part);
+        self.formula.push(TermKind::Load(stream), layout.dtype().real())
     }
 
-    pub fn store(&mut self, place: Place, layout: &Layout, map: &[AxisMap], term: TermId) {
-        let stream = self.stream(place, layout, map);
-        self.formula.stores.push((stream, term));
+    pub fn load_parts(&mut self, place: Place, layout: &Layout, map: &[AxisMap]) -> Parts {
+        let count = 1 + usize::from(layout.dtype().is_complex());
+        (0..count).map(|part| self.load(place, layout, map, part)).collect()
+    }
+
+    pub fn store(&mut self, place: Place, layout: &Layout, map: &[AxisMap], parts: &[TermId]) {
+        for (part, &term) in parts.iter().enumerate() {
+            let stream = self.part_stream(place, layout, map, part);
+            self.formula.stores.push((stream, term));
+        }
     }
 
     /// Merges `parts` into the scratch arrays from `first` on, which have these `layouts`.
@@ -247,6 +277,19 @@ impl Fusion {
         }
     }
 
+    /// A complex array is two streams of real numbers, the second one number after the first.
+    fn part_stream(
+        &mut self,
+        place: Place,
+        layout: &Layout,
+        map: &[AxisMap],
+        part: usize,
+    ) -> usize {
+        let stream = self.stream(place, layout, map);
+        self.streams[stream].offset += (part * layout.dtype().real().size()) as isize;
+        stream
+    }
+
     fn stream(&mut self, place: Place, layout: &Layout, map: &[AxisMap]) -> usize {
         let mut stream = Stream { place, offset: 0, strides: smallvec![0; self.rank] };
         for (&AxisMap { start, step, axis }, &stride) in map.iter().zip(layout.strides()) {
@@ -258,7 +301,7 @@ impl Fusion {
         self.streams.push(stream);
         self.formula
             .streams
-            .push(StreamFormat { dtype: layout.dtype(), swapped: layout.is_swapped() });
+            .push(StreamFormat { dtype: layout.dtype().real(), swapped: layout.is_swapped() });
         self.streams.len() - 1
     }
 }

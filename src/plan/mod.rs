@@ -146,10 +146,12 @@ impl Plan {
         };
         let (kernel, later) = self.kernels[writer..].split_first_mut().expect("the writer");
         let size = request.outputs[overlap.output].dtype().size();
+        let Some(layout) = &request.inputs[input] else { return false };
+        let last_part = (layout.dtype().size() - layout.dtype().real().size()) as isize;
         let coincides = |read: &Stream| {
             kernel.streams_of(output).all(|written| read.strides == written.strides)
-                && read.offset == overlap.distance
-                && request.inputs[input].as_ref().is_some_and(|it| it.dtype().size() == size)
+                && [0, last_part].contains(&(read.offset - overlap.distance))
+                && layout.dtype().size() == size
         };
         // A row of a reduction starts over when it meets a rare lane.
         let allowed = kernel.formula.folds.is_empty()

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::fusion::Fusion;
+use super::fusion::{Fusion, Parts};
 use super::order::memory_order;
 use super::region::{Region, through_broadcast};
 use super::storage::{Storage, Stored, ids};
-use super::{Check, Kernel, Place, Plan, Reducer, Request, Reuse, TermId};
+use super::{Check, Kernel, Place, Plan, Reducer, Request, Reuse};
 use crate::array::{Layout, Shape};
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::ir::{AxisSet, NodeId, NodeKind};
 
@@ -33,9 +34,9 @@ struct Loops {
 
 /// What a job leaves to write once the kernel's memory order is known.
 enum Product {
-    State(Reducer, smallvec::SmallVec<[TermId; 2]>),
-    Scratch(TermId),
-    Output(usize, TermId),
+    State(Reducer, Parts),
+    Scratch(DType, Parts),
+    Output(usize, Parts),
 }
 
 /// The arrays of a plan so far.
@@ -130,32 +131,35 @@ impl Arrays<'_> {
                     Product::State(reducer, parts)
                 }
                 Job::Store(node, region) => {
-                    Product::Scratch(fusion.value(self, node, region.map())?)
+                    Product::Scratch(graph[node].dtype, fusion.parts(self, node, &region.map())?)
                 }
                 Job::Result(index) => {
                     let node = graph.results[index];
                     let map = through_broadcast(&everywhere, shapes.of(node));
-                    let term = fusion.value(self, node, map)?;
+                    let parts = fusion.parts(self, node, &map)?;
                     if staged[index] {
-                        Product::Scratch(term)
+                        Product::Scratch(graph[node].dtype, parts)
                     } else {
-                        Product::Output(index, term)
+                        Product::Output(index, parts)
                     }
                 }
                 Job::Copy(index) => {
                     let stage = self.stages[index].expect("a result is staged before it is copied");
                     let layout = &self.plan.scratch[stage];
-                    Product::Output(index, fusion.load(Place::Scratch(stage), layout, &everywhere))
+                    Product::Output(
+                        index,
+                        fusion.load_parts(Place::Scratch(stage), layout, &everywhere),
+                    )
                 }
             });
         }
 
         // Given outputs have a say in the order, and new arrays follow it.
         for product in &products {
-            if let Product::Output(index, term) = *product
+            if let Product::Output(index, ref parts) = *product
                 && let Some(layout) = outputs.get(index)
             {
-                fusion.store(Place::Output(index), layout, &everywhere, term);
+                fusion.store(Place::Output(index), layout, &everywhere, parts);
             }
         }
         let order = memory_order(shape.len(), &fusion.streams);
@@ -180,14 +184,14 @@ impl Arrays<'_> {
                     let map = through_broadcast(&everywhere, &kept);
                     fusion.fold(reducer, parts, scratch, &self.plan.scratch[scratch..], &map);
                 }
-                Product::Scratch(term) => {
-                    let layout = dense(fusion.formula[term].dtype, &shape)?;
-                    fusion.store(Place::Scratch(scratch), &layout, &everywhere, term);
+                Product::Scratch(dtype, parts) => {
+                    let layout = dense(dtype, &shape)?;
+                    fusion.store(Place::Scratch(scratch), &layout, &everywhere, &parts);
                     self.plan.scratch.push(layout);
                 }
-                Product::Output(index, term) if outputs.is_empty() => {
-                    let layout = dense(fusion.formula[term].dtype, &shape)?;
-                    fusion.store(Place::Output(index), &layout, &everywhere, term);
+                Product::Output(index, parts) if outputs.is_empty() => {
+                    let layout = dense(graph[graph.results[index]].dtype, &shape)?;
+                    fusion.store(Place::Output(index), &layout, &everywhere, &parts);
                     self.plan.results[index] = layout;
                 }
                 Product::Output(..) => {}

@@ -1,9 +1,9 @@
-//! A reduction as a monoid: a state of one or two numbers, an identity, and a merge.
+//! A reduction as a monoid: a state of up to three numbers, an identity, and a merge.
 
 use smallvec::{SmallVec, smallvec};
 
 use crate::dtype::DType;
-use crate::ir::{Op, Reduction};
+use crate::ir::{Component, Op, Reduction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Reducer {
@@ -13,6 +13,8 @@ pub(crate) enum Reducer {
     PairwiseSum,
     /// A `float64` product as a mantissa and an `int64` exponent, which cannot overflow.
     ScaledProduct,
+    /// As `ScaledProduct`, with a real and an imaginary mantissa. It gives one part.
+    ComplexProduct(Component),
     /// The least or greatest key, or any NaN, with the least payload that goes with it.
     Extreme { least: bool, key: DType, payload: DType },
 }
@@ -38,6 +40,7 @@ impl Reducer {
             Reduction::Sum => Reducer::Simple(Op::Add, result),
             Reduction::Product if result.is_float() => Reducer::ScaledProduct,
             Reduction::Product => Reducer::Simple(Op::Multiply, result),
+            Reduction::PartOfProduct(component) => Reducer::ComplexProduct(component),
             Reduction::Min => Reducer::Simple(Op::Minimum, key),
             Reduction::Max => Reducer::Simple(Op::Maximum, key),
             Reduction::NanMin => Reducer::Simple(Op::Fmin, key),
@@ -58,6 +61,13 @@ impl Reducer {
             Reducer::Simple(_, dtype) => smallvec![part(dtype, f64::NAN)],
             Reducer::PairwiseSum => smallvec![part(DType::Float64, 0.0)],
             Reducer::ScaledProduct => smallvec![part(DType::Float64, 0.5), part(DType::Int64, 1.0)],
+            Reducer::ComplexProduct(_) => {
+                smallvec![
+                    part(DType::Float64, 1.0),
+                    part(DType::Float64, 0.0),
+                    part(DType::Int64, 0.0)
+                ]
+            }
             Reducer::Extreme { least, key, payload } => {
                 let worst = if least { f64::INFINITY } else { f64::NEG_INFINITY };
                 smallvec![part(key, worst), part(payload, f64::INFINITY)]
@@ -67,8 +77,11 @@ impl Reducer {
 
     /// Whether the bits of the result depend on the order of the merges.
     pub fn is_ordered(self) -> bool {
-        use Reducer::{PairwiseSum, ScaledProduct, Simple};
-        matches!(self, PairwiseSum | ScaledProduct | Simple(Op::Add, DType::Float64))
+        use Reducer::{ComplexProduct, PairwiseSum, ScaledProduct, Simple};
+        matches!(
+            self,
+            PairwiseSum | ScaledProduct | ComplexProduct(_) | Simple(Op::Add, DType::Float64)
+        )
     }
 
     /// Whether merging an element twice is the same as merging it once.

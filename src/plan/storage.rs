@@ -138,7 +138,7 @@ fn worth_a_pass(Request { graph, shapes, options, .. }: Request<'_>) -> (Vec<boo
         }
         if let NodeKind::Reduce(_, operand, _) = *kind {
             (apart[node.index()], follows_reduction[node.index()]) = (count(operand) > 0, true);
-        } else {
+        } else if !graph[node].dtype.is_complex() {
             costs[node.index()] = cost;
         }
     }

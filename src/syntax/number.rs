@@ -1,6 +1,7 @@
 //! Python's number literals.
 
 use num_bigint::BigInt;
+use num_complex::Complex;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Limits;
@@ -45,8 +46,8 @@ pub(super) fn value(literal: &str, limits: &Limits) -> Result<Scalar> {
     if radix != 10 {
         return Err(invalid());
     }
-    if digits.strip_suffix(['j', 'J']).is_some_and(|real| real.parse::<f64>().is_ok()) {
-        return Err(Error::new(ErrorKind::Type, "complex numbers are not supported"));
+    if let Some(Ok(imaginary)) = digits.strip_suffix(['j', 'J']).map(str::parse) {
+        return Ok(Scalar::Complex(Complex::new(0.0, imaginary)));
     }
     let help = "a product needs its '*', as in 2*x";
     digits.parse().map(Scalar::Float).map_err(|_| invalid().with_help(help))

@@ -137,7 +137,8 @@ fn difference(actual: &Result<Vec<Array>>, expected: &Result<Vec<Array>>) -> Opt
         }
     };
     pairs.enumerate().find_map(|(result, (actual, expected))| {
-        let (actual, expected, dtype) = (actual.view(), expected.view(), expected.dtype());
+        let (actual, expected) = (actual.view().as_real(), expected.view().as_real());
+        let dtype = expected.dtype();
         let differs = |&at: &usize| !same(actual.bits_at(at), expected.bits_at(at), dtype);
         let position = (0..expected.len()).find(differs)?;
         let index = format_shape(&unravel(position, expected.shape()));
@@ -161,6 +162,10 @@ pub(super) fn literal(scalar: &Scalar) -> String {
         Scalar::Int(value) => value.to_string(),
         Scalar::BigInt(value) => value.to_string(),
         Scalar::Float(value) => show(value.to_bits(), DType::Float64),
+        Scalar::Complex(value) => {
+            let [re, im] = [value.re, value.im].map(|part| literal(&Scalar::Float(part)));
+            format!("complex({re}, {im})")
+        }
     }
 }
 
@@ -178,7 +183,7 @@ impl fmt::Display for Failure {
             }
         }
         for (name, scalar) in &case.scalars {
-            write!(f, " {name}={}", literal(scalar))?;
+            write!(f, " {name}='{}'", literal(scalar))?;
         }
         f.write_str(&flags)?;
         for (name, array) in case.arrays.iter().filter(|(_, it)| !(spelled(it) && it.is_plain())) {

@@ -59,7 +59,7 @@ fn compare(expression: &Expression, inputs: &[Value<'_>]) -> Result<Summary> {
     let probe = Probe::run(oracle, &demands, options)?;
 
     let mut summary = Summary::default();
-    for node in oracle.nodes().filter(|&node| !oracle.is_leaf(node)) {
+    for node in oracle.nodes().filter(|&node| oracle.is_computed(node)) {
         let demand = &demands[node.index()];
         if let Some(expected) = check_node(oracle, &probe, node, demand)? {
             return Err(match fused {
@@ -94,9 +94,11 @@ fn check_node(
         };
         let operands = || {
             oracle.graph[node].kind.operands().iter().flat_map(move |&operand| {
-                let element =
-                    move |at| (oracle.graph[operand].dtype, probe.read(oracle, operand, at));
-                oracle.sources(node, position, operand).map(element)
+                oracle.sources(node, position, operand).flat_map(move |at| {
+                    let number =
+                        move |part| (oracle.graph[part].dtype, probe.read(oracle, part, at));
+                    oracle.graph.parts(operand).into_iter().map(number)
+                })
             })
         };
         let actual = probe.read(oracle, node, position);
@@ -124,9 +126,10 @@ fn check_result(oracle: Oracle<'_>, probe: &Probe, node: NodeId, result: &Array)
         let message = format!("a result is {} {actual}, not {dtype} {expected}", result.dtype());
         return Err(Error::new(ErrorKind::Internal, message).at(oracle.graph[node].span));
     }
-    let result = result.view();
-    for position in 0..result.len() {
-        let (fused, stored) = (result.bits_at(position), probe.read(oracle, node, position));
+    let (result, parts, dtype) = (result.view().as_real(), oracle.graph.parts(node), dtype.real());
+    for number in 0..result.len() {
+        let (node, position) = (parts[number % parts.len()], number / parts.len());
+        let (fused, stored) = (result.bits_at(number), probe.read(oracle, node, position));
         if !same(fused, stored, dtype) {
             let (fused, stored) = (show(fused, dtype), show(stored, dtype));
             let detail = format!("fused code gives {fused}, but {stored} if every node is stored");

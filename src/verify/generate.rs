@@ -6,10 +6,11 @@
 
 use fastrand::Rng;
 use num_bigint::BigInt;
+use num_complex::Complex;
 
 use super::case::literal;
 use super::program::Term;
-use super::values::{edge_integer, element, pick, show};
+use super::values::{edge_integer, element, pick, show_element};
 use super::{Case, Sample};
 use crate::array::{Array, element_count};
 use crate::dtype::DType;
@@ -259,7 +260,9 @@ impl Generator {
             _ if self.element_wise => self.array(shape),
             12 => {
                 let (dtype, length) = (self.dtype(), shape.last().map_or(1, |&it| it.clamp(1, 6)));
-                let items = (0..length).map(|_| show(element(&mut self.rng, dtype, 0.2), dtype));
+                let elements = std::iter::repeat_with(|| element(&mut self.rng, dtype, 0.2));
+                let array = Array::from_bits(dtype, &[length], elements).expect("a small array");
+                let items = (0..length).map(|position| show_element(&array.view(), position));
                 let list = format!("{dtype}([{}])", items.collect::<Vec<_>>().join(", "));
                 self.push(Term::leaf(list))
             }
@@ -303,8 +306,13 @@ impl Generator {
             1..10 => Scalar::Int(self.rng.i64(-4..=12)),
             10 | 11 => Scalar::Int(self.rng.i64(..) >> self.rng.u32(..64)),
             12 | 13 => BigInt::from(edge_integer(&mut self.rng, 66)).into(),
-            _ => Scalar::Float(f64::from_bits(element(&mut self.rng, DType::Float64, 0.35))),
+            14 if self.chance(0.3) => Scalar::Complex(Complex::new(self.float(), self.float())),
+            _ => Scalar::Float(self.float()),
         }
+    }
+
+    fn float(&mut self) -> f64 {
+        f64::from_bits(element(&mut self.rng, DType::Float64, 0.35))
     }
 
     fn variable(&mut self, scalar: Scalar) -> usize {

@@ -31,7 +31,7 @@ impl Probe {
             Ok(runtime::evaluate(graph, &shapes, inputs, oracle.scalars, options)?.0)
         };
         let (cuts, others): (Vec<_>, Vec<_>) = (oracle.nodes())
-            .filter(|&node| !oracle.is_leaf(node) && demands[node.index()].len() > 0)
+            .filter(|&node| oracle.is_computed(node) && demands[node.index()].len() > 0)
             .partition(|&node| depends_on_order(&oracle.graph[node]));
 
         // Storing more nodes can change the order of a loop, and with it the bits of a float
@@ -70,7 +70,10 @@ impl Probe {
 
 pub(super) fn depends_on_order(node: &Node) -> bool {
     node.dtype.is_float()
-        && matches!(node.kind, NodeKind::Reduce(Reduction::Sum | Reduction::Product, ..))
+        && matches!(
+            node.kind,
+            NodeKind::Reduce(Reduction::Sum | Reduction::Product | Reduction::PartOfProduct(_), ..)
+        )
 }
 
 /// A graph that has some value wherever `graph` has a fault, and where each node went in it.
@@ -84,15 +87,7 @@ fn without_faults(graph: &Graph) -> (Graph, Vec<NodeId>) {
             NodeId(total.nodes.len() as u32 - 1)
         };
         let mut kind = node.kind.clone();
-        let operands = match &mut kind {
-            NodeKind::Apply(_, operands) => &mut operands[..],
-            NodeKind::Cast(operand, _)
-            | NodeKind::View(operand, _)
-            | NodeKind::Reduce(_, operand, _)
-            | NodeKind::Count(operand, _) => std::slice::from_mut(operand),
-            _ => &mut [],
-        };
-        operands.iter_mut().for_each(|operand| *operand = renumbered[operand.index()]);
+        kind.references().iter_mut().for_each(|operand| *operand = renumbered[operand.index()]);
         match &mut kind {
             NodeKind::Cast(_, overflow @ Overflow::Error) => *overflow = Overflow::Saturate,
             NodeKind::Apply(Op::IntegerPower, operands) if graph.can_fault(id) => {

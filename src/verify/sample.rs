@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::values::{pick, show};
+use super::values::{pick, show_element};
 use crate::array::{ArrayView, ArrayViewMut, Layout};
 use crate::dtype::DType;
 
@@ -55,8 +55,9 @@ impl Sample {
     }
 
     fn fill(mut self, array: &ArrayView<'_>) -> Sample {
-        let mut view = self.view_mut();
-        (0..array.len()).for_each(|position| view.set_bits_at(position, array.bits_at(position)));
+        let (mut view, source) = (self.view_mut(), array.as_real());
+        let mut target = view.as_real();
+        (0..source.len()).for_each(|at| target.set_bits_at(at, source.bits_at(at)));
         self
     }
 
@@ -121,7 +122,7 @@ impl fmt::Display for Sample {
         let (view, dtype, shape) = (self.view(), self.layout.dtype(), self.layout.shape());
         // Lists cannot spell a shape such as (0, 3), so an empty array is a slice of zeros.
         let filled = || shape.iter().map(|&extent| extent.max(1));
-        let element = |at| show(if view.is_empty() { 0 } else { view.bits_at(at) }, dtype);
+        let element = |at| if view.is_empty() { "0".to_owned() } else { show_element(&view, at) };
         let mut items: Vec<String> = (0..filled().product()).map(element).collect();
         for extent in filled().rev() {
             items = items.chunks(extent).map(|row| format!("[{}]", row.join(", "))).collect();

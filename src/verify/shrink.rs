@@ -111,9 +111,10 @@ impl Case {
             for axis in (0..view.shape().len()).filter(|&axis| view.shape()[axis] > 0) {
                 change(Box::new(move |array| array.remove_axis(axis)));
             }
+            let view = view.as_real();
             let positions = (0..view.len()).filter(|_| view.len() <= MOST_ZEROED);
             for position in positions.filter(|&position| view.bits_at(position) != 0) {
-                change(Box::new(move |array| array.view_mut().set_bits_at(position, 0)));
+                change(Box::new(move |array| array.view_mut().as_real().set_bits_at(position, 0)));
             }
         }
         steps

@@ -52,8 +52,24 @@ pub(super) fn agrees<I: Iterator<Item = (DType, u64)>>(
         NodeKind::Reduce(Reduction::Product, ..) if depends_on_order(node) => {
             !exact() && within(values().count() as u64)
         }
+        NodeKind::Reduce(Reduction::PartOfProduct(_), ..) => {
+            let parts: Vec<f64> = values().collect();
+            let (actual, expected) = (float(actual, dtype), float(expected, dtype));
+            // Which parts an infinite factor leaves infinite, and which NaN, depends on the order.
+            if parts.iter().any(|part| !part.is_finite()) {
+                return !actual.is_finite();
+            }
+            let log_magnitude: f64 = parts.chunks(2).map(|it| log2_magnitude(it[0], it[1])).sum();
+            let bound = (log_magnitude + (2.0 * parts.len() as f64 * f64::EPSILON).log2()).exp2();
+            let finite = |x: f64| x.clamp(f64::MIN, f64::MAX);
+            (finite(actual) - finite(expected)).abs() <= bound + f64::from_bits(1)
+        }
         _ => false,
     }
+}
+
+fn log2_magnitude(x: f64, y: f64) -> f64 {
+    if x.hypot(y).is_finite() { x.hypot(y).log2() } else { (x / 2.0).hypot(y / 2.0).log2() + 1.0 }
 }
 
 /// How many floats the interpreter can be from the correctly rounded result. A narrower result

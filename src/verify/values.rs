@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use fastrand::Rng;
 
-use crate::array::Array;
+use crate::array::{Array, ArrayView};
 use crate::dtype::{DType, Kind};
 use crate::error::Result;
 use crate::interp::number::{float, integer, round, wrap};
@@ -15,22 +15,24 @@ pub fn random_array(dtype: DType, shape: &[usize], seed: u64) -> Result<Array> {
     Array::from_bits(dtype, shape, std::iter::repeat_with(|| element(&mut rng, dtype, 0.25)))
 }
 
-/// A seeded random array for timing: floats from 0.1 to 1, or integers from 1 to 100.
+/// A seeded random array for timing: floats and complex parts from 0.1 to 1, or integers from 1 to 100.
 pub fn ordinary_array(dtype: DType, shape: &[usize], seed: u64) -> Result<Array> {
     let mut rng = Rng::with_seed(seed);
     let element = || match dtype.kind() {
         Kind::Bool => rng.u64(0..=1),
-        Kind::Float => round(0.1 + 0.9 * rng.f64(), dtype),
+        Kind::Float | Kind::Complex => round(0.1 + 0.9 * rng.f64(), dtype.real()),
         Kind::Signed | Kind::Unsigned => rng.u64(1..=100),
     };
     Array::from_bits(dtype, shape, std::iter::repeat_with(element))
 }
 
 /// A small number, or with probability `edge_share` one that is likely to break something.
+/// For a complex dtype, it is one part.
 pub(super) fn element(rng: &mut Rng, dtype: DType, edge_share: f64) -> u64 {
     let at_edge = rng.f64() < edge_share;
     match dtype.kind() {
         Kind::Bool => rng.u64(0..=1),
+        Kind::Complex => element(rng, dtype.real(), edge_share),
         _ if at_edge && rng.u8(..3) == 0 => wrap(rng.u64(..).into(), dtype),
         Kind::Float if at_edge => edge_float(rng, dtype),
         Kind::Float if rng.u8(..4) == 0 => round(f64::from(rng.i8(-8..=8)) / 2.0, dtype),
@@ -79,6 +81,12 @@ pub(super) fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 
+/// A literal that gives back the element at `position` when it is cast to the array's dtype.
+pub(super) fn show_element(array: &ArrayView<'_>, position: usize) -> String {
+    let part = |part| show(array.part_at(position, part), array.dtype().real());
+    if array.dtype().is_complex() { format!("complex({}, {})", part(0), part(1)) } else { part(0) }
+}
+
 /// A literal that gives back these bits when it is cast to `dtype`.
 pub(super) fn show(bits: u64, dtype: DType) -> String {
     match dtype.kind() {
@@ -87,5 +95,6 @@ pub(super) fn show(bits: u64, dtype: DType) -> String {
         Kind::Float if dtype == DType::Float64 => format!("{:?}", float(bits, dtype)),
         Kind::Float => format!("{:?}", float(bits, dtype) as f32),
         Kind::Signed | Kind::Unsigned => integer(bits, dtype).to_string(),
+        Kind::Complex => unreachable!("these are the bits of one part"),
     }
 }

@@ -17,7 +17,8 @@ fn no_layout_changes_a_result_or_a_byte_between_its_elements() {
         let (case, shape) = (Case::element_wise(seed, 360), SHAPES[seed as usize % SHAPES.len()]);
         let mut rng = fastrand::Rng::with_seed(seed);
         let reshape = |array: &ArrayView<'_>| {
-            Array::from_bits(array.dtype(), shape, (0..).map(|at| array.bits_at(at))).unwrap()
+            let numbers = array.as_real();
+            Array::from_bits(array.dtype(), shape, (0..).map(|at| numbers.bits_at(at))).unwrap()
         };
         for options in compiled_backends() {
             let context = format!("`{}` on {}, seed {seed}", case.text(), label(&options));
@@ -39,7 +40,10 @@ fn no_layout_changes_a_result_or_a_byte_between_its_elements() {
             drop(outputs);
             for ((mut before, after), expected) in before.into_iter().zip(after).zip(&expected) {
                 assert_same(&after.view(), &reshape(&expected.view()).view(), &context);
-                (0..360).for_each(|at| before.view_mut().set_bits_at(at, after.view().bits_at(at)));
+                let written = after.view().as_real();
+                for at in 0..written.len() {
+                    before.view_mut().as_real().set_bits_at(at, written.bits_at(at));
+                }
                 assert!(before.bytes() == after.bytes(), "{context}: a stray or non-0/1 byte");
             }
         }

@@ -26,7 +26,7 @@ fn programs_use_the_whole_language() {
     let texts: Vec<String> = (0..600).map(|seed| Case::random(seed).text()).collect();
     let features = [
         "; ", "axis=(", "keepdims", ":-1]", "None", "...", ".T", "s0", "wrap", "error", " if ",
-        "frexp",
+        "frexp", "complex",
     ];
     for feature in features {
         assert!(texts.iter().any(|text| text.contains(feature)), "no program has `{feature}`");
@@ -51,7 +51,8 @@ fn every_length_stays_inside_its_arrays() {
                 verdict => _ = verdict.unwrap_or_else(|error| panic!("{context}: {error}")),
             }
             let whole = expression.eval_all(&inputs).unwrap();
-            let guarded = |count| (0..count).map(|_| Guarded::new(8 * LONGEST)).collect::<Vec<_>>();
+            let guarded =
+                |count| (0..count).map(|_| Guarded::new(16 * LONGEST)).collect::<Vec<_>>();
             let (mut sources, mut targets) = (guarded(inputs.len()), guarded(whole.len()));
             for (length, edge) in (0..=LONGEST).flat_map(|n| [(n, Edge::Start), (n, Edge::End)]) {
                 let fenced = inputs.iter().zip(&mut sources).map(|(input, memory)| match input {
@@ -95,11 +96,9 @@ fn copy_prefix<'a>(
     memory: &'a mut Guarded,
     edge: Edge,
 ) -> ArrayView<'a> {
-    let (dtype, size) = (array.dtype(), array.dtype().size());
-    let bytes = memory.bytes(length * size, edge);
-    for (position, element) in bytes.chunks_mut(size).enumerate() {
-        element.copy_from_slice(&array.bits_at(position).to_le_bytes()[..size]);
-    }
+    let dtype = array.dtype();
+    let bytes = memory.bytes(length * dtype.size(), edge);
+    bytes.copy_from_slice(&Sample::dense(array).bytes()[..bytes.len()]);
     ArrayView::from_bytes(bytes, 0, row(dtype, length)).unwrap()
 }
 

@@ -83,8 +83,8 @@ pub fn same_bits(x: u64, y: u64, dtype: DType) -> bool {
 /// Asserts that two arrays have one dtype and shape, and the [`same_bits`] throughout.
 #[track_caller]
 pub fn assert_same(actual: &ArrayView<'_>, expected: &ArrayView<'_>, context: &str) {
-    let dtype = expected.dtype();
-    assert_eq!((actual.dtype(), actual.shape()), (dtype, expected.shape()), "{context}");
+    assert_eq!((actual.dtype(), actual.shape()), (expected.dtype(), expected.shape()), "{context}");
+    let (actual, expected, dtype) = (actual.as_real(), expected.as_real(), actual.dtype().real());
     for position in 0..expected.len() {
         let (got, want) = (actual.bits_at(position), expected.bits_at(position));
         assert!(

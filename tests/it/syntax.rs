@@ -165,8 +165,7 @@ fn refusals_mark_the_fault_and_offer_the_fix() {
         ("sin(a, b)", Type, "sin(a, b)", "at most 1"),
         ("sum(a, axes=0)", Type, "axes", "sum(x, axis=None"),
         ("sum(a, 0, axis=1)", Type, "axis", "twice"),
-        ("a * 2j", Type, "2j", "complex numbers are not supported"),
-        ("complex64(a)", Type, "complex64", "complex numbers are not supported"),
+        ("a * 2jj", Syntax, "2jj", "invalid number"),
         ("m, k, z = frexp(a); m", Value, "m, k, z", "2 values into 3 names"),
         ("frexp(a)[2]", Index, "frexp(a)[2]", "out of range"),
     ] {

@@ -20,20 +20,23 @@ fn refusal(text: &str, inputs: &[Value<'_>]) -> Error {
 #[test]
 fn promotion_is_numpys() {
     // `np.add` on each pair, with rows and columns in the order of `DType::ALL`.
+    // `cc` is `complex128`.
     let table = "
-        ?  i1 i2 i4 i8 u1 u2 u4 u8 f2 bf f4 f8
-        i1 i1 i2 i4 i8 i2 i4 i8 f8 f2 bf f4 f8
-        i2 i2 i2 i4 i8 i2 i4 i8 f8 f4 f4 f4 f8
-        i4 i4 i4 i4 i8 i4 i4 i8 f8 f8 f8 f8 f8
-        i8 i8 i8 i8 i8 i8 i8 i8 f8 f8 f8 f8 f8
-        u1 i2 i2 i4 i8 u1 u2 u4 u8 f2 bf f4 f8
-        u2 i4 i4 i4 i8 u2 u2 u4 u8 f4 f4 f4 f8
-        u4 i8 i8 i8 i8 u4 u4 u4 u8 f8 f8 f8 f8
-        u8 f8 f8 f8 f8 u8 u8 u8 u8 f8 f8 f8 f8
-        f2 f2 f4 f8 f8 f2 f4 f8 f8 f2 f4 f4 f8
-        bf bf f4 f8 f8 bf f4 f8 f8 f4 bf f4 f8
-        f4 f4 f4 f8 f8 f4 f4 f8 f8 f4 f4 f4 f8
-        f8 f8 f8 f8 f8 f8 f8 f8 f8 f8 f8 f8 f8";
+        ?  i1 i2 i4 i8 u1 u2 u4 u8 f2 bf f4 f8 c8 cc
+        i1 i1 i2 i4 i8 i2 i4 i8 f8 f2 bf f4 f8 c8 cc
+        i2 i2 i2 i4 i8 i2 i4 i8 f8 f4 f4 f4 f8 c8 cc
+        i4 i4 i4 i4 i8 i4 i4 i8 f8 f8 f8 f8 f8 cc cc
+        i8 i8 i8 i8 i8 i8 i8 i8 f8 f8 f8 f8 f8 cc cc
+        u1 i2 i2 i4 i8 u1 u2 u4 u8 f2 bf f4 f8 c8 cc
+        u2 i4 i4 i4 i8 u2 u2 u4 u8 f4 f4 f4 f8 c8 cc
+        u4 i8 i8 i8 i8 u4 u4 u4 u8 f8 f8 f8 f8 cc cc
+        u8 f8 f8 f8 f8 u8 u8 u8 u8 f8 f8 f8 f8 cc cc
+        f2 f2 f4 f8 f8 f2 f4 f8 f8 f2 f4 f4 f8 c8 cc
+        bf bf f4 f8 f8 bf f4 f8 f8 f4 bf f4 f8 c8 cc
+        f4 f4 f4 f8 f8 f4 f4 f8 f8 f4 f4 f4 f8 c8 cc
+        f8 f8 f8 f8 f8 f8 f8 f8 f8 f8 f8 f8 f8 cc cc
+        c8 c8 c8 cc cc c8 c8 cc cc c8 c8 c8 cc c8 cc
+        cc cc cc cc cc cc cc cc cc cc cc cc cc cc cc";
     let codes: Vec<&str> = table.split_whitespace().collect();
     let pairs = DType::ALL.iter().flat_map(|x| DType::ALL.iter().map(move |y| (x, y)));
     for ((x, y), code) in pairs.zip(&codes) {
@@ -88,7 +91,6 @@ fn weak_arithmetic_is_pythons() {
         ("10**400 * 1.0", ErrorKind::Overflow),
         ("10**400 / 3", ErrorKind::Overflow),
         ("1 << -1", ErrorKind::Value),
-        ("(-8)**0.5", ErrorKind::Value),
         ("1.5 & 1", ErrorKind::Type),
     ] {
         assert_eq!(value(text).unwrap_err().kind(), kind, "{text}");

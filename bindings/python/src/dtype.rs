@@ -47,6 +47,8 @@ pub fn from_numpy(descriptor: &Bound<'_, PyArrayDescr>) -> Option<DType> {
         (b'f', 2) => DType::Float16,
         (b'f', 4) => DType::Float32,
         (b'f', 8) => DType::Float64,
+        (b'c', 8) => DType::Complex64,
+        (b'c', 16) => DType::Complex128,
         _ => return None,
     })
 }

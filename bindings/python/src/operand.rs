@@ -2,13 +2,15 @@
 
 use std::ptr;
 
-use numfuse::{ArrayView, ArrayViewMut, BigInt, ErrorKind, Expression, Layout, Scalar, Value};
+use numfuse::{
+    ArrayView, ArrayViewMut, BigInt, Complex, ErrorKind, Expression, Layout, Scalar, Value,
+};
 use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyFloat, PyInt};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt};
 use smallvec::SmallVec;
 
 use crate::dtype;
@@ -122,6 +124,8 @@ pub fn small_weak_scalar(object: &Bound<'_, PyAny>) -> Option<Scalar> {
         let value =
             unsafe { ffi::PyLong_AsLongLongAndOverflow(integer.as_ptr(), &raw mut overflow) };
         (overflow == 0).then_some(Scalar::Int(value))
+    } else if let Ok(complex) = object.cast_exact::<PyComplex>() {
+        Some(Scalar::Complex(Complex::new(complex.real(), complex.imag())))
     } else {
         object.cast_exact::<PyBool>().ok().map(|truth| Scalar::Bool(truth.is_true()))
     }

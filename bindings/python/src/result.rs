@@ -39,10 +39,10 @@ pub unsafe fn allocate<'py>(
 pub fn scalar<'py>(
     py: Python<'py>,
     layout: &Layout,
-    bytes: &mut u64,
+    bytes: &mut u128,
 ) -> PyResult<Bound<'py, PyAny>> {
     let descriptor = dtype::to_numpy(py, layout.dtype())?.as_dtype_ptr();
-    // SAFETY: NumPy copies one element, of at most eight bytes, and borrows the descriptor.
+    // SAFETY: NumPy copies one element, of at most 16 bytes, and borrows the descriptor.
     unsafe {
         let bytes = ptr::from_mut(bytes).cast();
         Bound::from_owned_ptr_or_err(

@@ -86,7 +86,7 @@ unsafe fn compute<'py>(
         return run(shortcut).map(|_| out.clone());
     }
     if shortcut.results()[0].shape().is_empty() {
-        let mut element = 0_u64;
+        let mut element = 0_u128;
         shortcut.set_array(output, (&raw mut element).cast());
         run(shortcut)?;
         return result::scalar(py, &shortcut.results()[0], &mut element);

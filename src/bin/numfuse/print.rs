@@ -25,7 +25,12 @@ pub fn array(array: &ArrayView) -> String {
         let row = |outer| shown.iter().flatten().map(move |index| outer * length + index);
         outer.into_iter().flat_map(row).collect()
     });
-    let number = |&position| element(array.dtype(), array.bits_at(position));
+    let parts = array.as_real();
+    let part = |position| element(parts.dtype(), parts.bits_at(position));
+    let number = |&position: &usize| match array.dtype().is_complex() {
+        true => complex(&part(2 * position), &part(2 * position + 1)),
+        false => part(position),
+    };
     let numbers: Vec<String> = positions.iter().map(number).collect();
 
     // One short line has no columns to align.
@@ -75,6 +80,10 @@ fn nest(items: &[String], shown: &[Option<usize>], depth: usize, inner: usize) -
         text += item;
     }
     text + "]"
+}
+
+fn complex(real: &str, imaginary: &str) -> String {
+    format!("{real}{}{imaginary}j", if imaginary.starts_with('-') { "" } else { "+" })
 }
 
 fn element(dtype: DType, bits: u64) -> String {

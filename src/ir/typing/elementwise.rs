@@ -10,8 +10,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::functions::{Case, Rule};
 use crate::ir::host::Operation;
 use crate::ir::resolve::{Term, TermId, known};
-use crate::ir::{InputType, MathFunction, NodeId, Op, Overflow, promote, weak};
-use crate::syntax::{Binary, Comparison, Unary};
+use crate::ir::{InputType, MathFunction, NodeId, Op, Overflow, complex, promote, weak};
+use crate::syntax::{Binary, Comparison};
 use crate::value::Scalar;
 
 impl Typer<'_> {
@@ -31,14 +31,11 @@ impl Typer<'_> {
             }
             (Rule::Round, _) => self.round(first, self.given(arguments[1]))?,
             // These are attributes of Python's numbers too, and so stay weak.
-            (Rule::Real, Some(x)) => {
-                return self.compute(Operation::Unary(Unary::Positive, x)).map(Operand::Weak);
+            (Rule::Part(component), Some(x)) => {
+                return self.weak_part(x, component).map(Operand::Weak);
             }
-            (Rule::Imaginary, Some(x)) => {
-                let is_float = self.host.kind(x) == InputType::Float;
-                let zero = if is_float { Scalar::Float(0.0) } else { Scalar::Int(0) };
-                return Ok(Operand::Weak(self.host.literal(zero)));
-            }
+            (Rule::Complex, _) => return self.complex(first, arguments[1]),
+            (Rule::Angle, _) => self.angle(first, arguments[1])?,
             _ => {
                 let terms = arguments.iter().flatten();
                 let mut operands: SmallVec<[Operand; 3]> =
@@ -57,8 +54,18 @@ impl Typer<'_> {
     }
 
     /// A lone operand is an array by now, unless only its truth counts.
-    fn elementwise(&mut self, rule: Rule, name: &str, operands: &[Operand]) -> Result<NodeId> {
+    pub(super) fn elementwise(
+        &mut self,
+        rule: Rule,
+        name: &str,
+        operands: &[Operand],
+    ) -> Result<NodeId> {
         match (rule, operands) {
+            (Rule::Signbit | Rule::Ldexp | Rule::Fma | Rule::Radians | Rule::Degrees, _)
+                if self.common(operands).is_complex() =>
+            {
+                Err(self.undefined(name, operands))
+            }
             (Rule::ByKind(cases), _) => self.by_kind(cases, name, operands),
             (Rule::Compare(comparison), &[x, y]) => self.compare(comparison, x, y),
             (Rule::Logical(op), _) => {
@@ -80,17 +87,14 @@ impl Typer<'_> {
             (Rule::Signbit, &[Operand::Array(x)]) => Ok(match self.graph.dtype(x).kind() {
                 Kind::Float => self.graph.apply(Op::Signbit, &[x]),
                 Kind::Signed => self.compare_with_zero(Comparison::Less, x),
-                Kind::Unsigned | Kind::Bool => self.graph.always(false, x),
+                _ => self.graph.always(false, x),
             }),
             (Rule::Ldexp, &[x, exponent]) => self.ldexp(x, exponent),
             (Rule::Fma, &[x, y, z]) => self.fma(x, y, z),
             (Rule::Radians, &[x]) => self.scale_angle(x, PI / 180.0, PI as f32 / 180.0),
             (Rule::Degrees, &[x]) => self.scale_angle(x, 180.0 / PI, 180.0 / PI as f32),
-            (Rule::Real, &[Operand::Array(x)]) => Ok(x),
-            (Rule::Imaginary, &[Operand::Array(x)]) => {
-                let zero = self.graph.always(false, x);
-                Ok(self.graph.convert(zero, self.graph.dtype(x)))
-            }
+            (Rule::Part(component), &[Operand::Array(z)]) => Ok(self.graph.part(z, component)),
+            (Rule::Conjugate, &[Operand::Array(z)]) => Ok(self.conjugate(z)),
             _ => unreachable!("the parameters of '{name}' do not suit its rule"),
         }
     }
@@ -106,10 +110,13 @@ impl Typer<'_> {
 
     fn by_kind(&mut self, cases: [Case; 3], name: &str, operands: &[Operand]) -> Result<NodeId> {
         let case = |dtype: DType| {
-            cases[usize::from(dtype.is_integer()) + 2 * usize::from(dtype.is_float())]
+            cases[usize::from(dtype.is_integer()) + 2 * usize::from(dtype.is_inexact())]
         };
         let common = self.common(operands);
         let dtype = match case(common) {
+            Case::Apply(op) if common.is_complex() && (!complex::defines(op) || name == "fabs") => {
+                return Err(self.undefined(name, operands));
+            }
             Case::AsInt8 | Case::AsSigned => DType::Int8,
             Case::AsFloat => self.common_float(operands),
             Case::AsFloat64 => DType::Float64,
@@ -131,6 +138,7 @@ impl Typer<'_> {
         let error = type_error(format!("'{name}' is not defined for {}", listed.join(" and ")));
         let has_float = types.iter().any(|&operand| promote::common(&[operand]).is_float());
         error.with_help(match name {
+            _ if self.common(operands).is_complex() => "apply it to x.real, x.imag or abs(x)",
             "sign" => "convert first: int8(x)",
             _ if !has_float => "no integer type holds both; convert one with int64(x) or uint64(x)",
             "^" => "a power is written '**'",
@@ -175,9 +183,9 @@ impl Typer<'_> {
                 let base = self.convert(base, dtype)?;
                 return Ok(self.graph.apply(Op::Sqrt, &[base]));
             }
-            if dtype.is_float() && is(-1.0) {
-                let operands = [self.graph.constant(1.0, dtype), self.convert(base, dtype)?];
-                return Ok(self.graph.apply(Op::Divide, &operands));
+            if dtype.is_inexact() && is(-1.0) {
+                let base = self.convert(base, dtype)?;
+                return Ok(self.graph.reciprocal(base));
             }
         }
         let on_floats = Case::Apply(Op::Math(MathFunction::Power));
@@ -293,13 +301,17 @@ impl Typer<'_> {
             let error = type_error("'round' with decimals is not defined for bool");
             return Err(error.with_help("convert first: float64(x)"));
         }
+        let dtype = dtype.real();
         let working = if dtype.is_float() { at_least_single(dtype) } else { DType::Float64 };
         let scale = Operand::Weak(self.compute(Operation::PowerOfTen(decimals))?);
-        let (x, scale) = (self.graph.convert(x, working), self.convert(scale, working)?);
-        let scaled = self.graph.apply(scale_op, &[x, scale]);
-        let rounded = self.graph.apply(Op::Rint, &[scaled]);
-        let restored = self.graph.apply(restore_op, &[rounded, scale]);
-        Ok(self.graph.cast(restored, dtype, Overflow::Wrap))
+        let scale = self.convert(scale, working)?;
+        Ok(self.graph.by_parts(x, |graph, part| {
+            let part = graph.convert(part, working);
+            let scaled = graph.apply(scale_op, &[part, scale]);
+            let rounded = graph.apply(Op::Rint, &[scaled]);
+            let restored = graph.apply(restore_op, &[rounded, scale]);
+            graph.cast(restored, dtype, Overflow::Wrap)
+        }))
     }
 
     fn cast(
@@ -316,11 +328,13 @@ impl Typer<'_> {
                 return self.list(x, Some(dtype));
             }
             let x = self.operand(x)?;
-            return self.convert(x, dtype).map_err(|error| match dtype.is_integer() {
-                true => error.with_help(format!(
-                    "to keep the low bits, write cast(x, {dtype}, overflow=\"wrap\")"
-                )),
-                false => error,
+            return self.convert(x, dtype).map_err(|error| {
+                match error.kind() == ErrorKind::Overflow && dtype.is_integer() {
+                    true => error.with_help(format!(
+                        "to keep the low bits, write cast(x, {dtype}, overflow=\"wrap\")"
+                    )),
+                    false => error,
+                }
             });
         };
         let overflow = match self.term(option) {

@@ -42,6 +42,9 @@ impl Typer<'_> {
     ) -> Result<NodeId> {
         let operands: Vec<_> =
             terms.iter().map(|&term| self.operand(term)).collect::<Result<_>>()?;
+        if self.common(&operands).is_complex() {
+            return Err(type_error(format!("{}() takes no complex numbers", callback.name)));
+        }
         let operands = self.convert_all(&operands, DType::Float64)?;
         self.callbacks.insert(callback.address(), callback.clone());
         Ok(self.graph.apply(Op::Callback(callback.address()), &operands))

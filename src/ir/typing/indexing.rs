@@ -93,6 +93,9 @@ impl Typer<'_> {
         if self.common(&[operand]).is_float() {
             return Err(refuse("a float").with_help("'//' divides integers to an integer"));
         }
+        if self.common(&[operand]).is_complex() {
+            return Err(refuse("a complex number"));
+        }
         match operand {
             Operand::Weak(value) => Ok(value),
             Operand::Array(node) => self.move_to_host(node, span)?.ok_or_else(|| {
@@ -111,7 +114,7 @@ impl Typer<'_> {
             let moved: Result<Vec<Weak>, NodeId> =
                 kind.operands().iter().map(|id| self.on_host.get(id).copied().ok_or(*id)).collect();
             let operands = match moved {
-                _ if dtype.is_float() => return Ok(None),
+                _ if dtype.is_inexact() => return Ok(None),
                 Ok(operands) => operands,
                 Err(operand) => {
                     pending.push(operand);

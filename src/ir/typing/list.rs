@@ -7,7 +7,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::host::Weak;
 use crate::ir::resolve::{Term, TermId};
 use crate::ir::shape::check_dimensions;
-use crate::ir::{InputType, NodeId, NodeKind, promote};
+use crate::ir::{Component, InputType, NodeId, NodeKind, promote};
 
 impl<'a> Typer<'a> {
     /// The array for a list, as `dtype` or else as the dtype that NumPy would pick.
@@ -19,11 +19,21 @@ impl<'a> Typer<'a> {
         let elements: Vec<Weak> =
             leaves.iter().map(|&leaf| self.element(leaf)).collect::<Result<_>>()?;
         let element_dtype = dtype.unwrap_or_else(|| self.list_dtype(&elements));
-        let first = self.host.exported();
-        for (element, leaf) in elements.into_iter().zip(leaves) {
-            self.host.export_next(element, element_dtype, self.span(leaf))?;
-        }
-        let node = self.graph.add(NodeKind::Scalars { first, shape }, element_dtype);
+        let mut export = |component: Option<Component>| {
+            let first = self.host.exported();
+            for (&element, &leaf) in elements.iter().zip(&leaves) {
+                let number = component.map_or(Ok(element), |it| self.weak_part(element, it))?;
+                self.host.export_next(number, element_dtype.real(), self.span(leaf))?;
+            }
+            let kind = NodeKind::Scalars { first, shape: shape.clone() };
+            Ok::<_, Error>(self.graph.add(kind, element_dtype.real()))
+        };
+        let node = if element_dtype.is_complex() {
+            let parts = [export(Some(Component::Real))?, export(Some(Component::Imaginary))?];
+            self.graph.pair(parts)
+        } else {
+            export(None)?
+        };
         self.lists.insert((list, dtype), node);
         Ok(node)
     }
@@ -76,9 +86,11 @@ impl<'a> Typer<'a> {
     }
 
     fn list_dtype(&mut self, elements: &[Weak]) -> DType {
-        if elements.is_empty()
-            || elements.iter().any(|&element| self.host.kind(element) == InputType::Float)
-        {
+        let holds = |kind| elements.iter().any(|&element| self.host.kind(element) == kind);
+        if holds(InputType::Complex) {
+            return DType::Complex128;
+        }
+        if elements.is_empty() || holds(InputType::Float) {
             return DType::Float64;
         }
         let own = |&element: &Weak| InputType::Array(self.own_dtype(Operand::Weak(element)));

@@ -1,6 +1,7 @@
 //! Types a resolved program, one term after another, into a graph and its host program.
 
 mod comparison;
+mod complex;
 mod dialect;
 mod elementwise;
 mod extension;
@@ -128,7 +129,7 @@ impl<'a> Typer<'a> {
             Term::Number(ref value) => Operand::Weak(self.host.literal(value.clone())),
             Term::Input(input) => match &self.inputs[input] {
                 Value::Array(array) => {
-                    let node = self.graph.add(NodeKind::Input(input), array.dtype());
+                    let node = self.graph.input(input, array.dtype());
                     Operand::Array(self.read_in_dialect(node))
                 }
                 Value::Scalar(_) => Operand::Weak(Weak::Input(input)),
@@ -178,7 +179,9 @@ impl<'a> Typer<'a> {
     }
 
     fn view(&mut self, base: NodeId, view: View) -> NodeId {
-        self.graph.add(NodeKind::View(base, view), self.graph.dtype(base))
+        self.graph.by_parts(base, |graph, part| {
+            graph.add(NodeKind::View(part, view.clone()), graph.dtype(part))
+        })
     }
 
     /// Points an error at `term`, and names the variables there if their types are its cause.
@@ -285,6 +288,7 @@ impl<'a> Typer<'a> {
     fn convert(&mut self, operand: Operand, dtype: DType) -> Result<NodeId> {
         let kind = match operand {
             Operand::Array(node) => return Ok(self.graph.convert(node, dtype)),
+            Operand::Weak(value) if dtype.is_complex() => return self.weak_pair(value, dtype),
             Operand::Weak(value) => match self.host.fixed(value) {
                 Some(value) => NodeKind::Constant(bits::encode(value, dtype)?),
                 None => {
@@ -301,7 +305,7 @@ impl<'a> Typer<'a> {
         let nodes: Result<_> =
             operands.iter().map(|&operand| self.convert(operand, dtype)).collect();
         nodes.map_err(|error| match dtype {
-            _ if dtype.is_float() => error,
+            _ if dtype.is_inexact() => error,
             DType::Int64 => error.with_help("write the number as a float, such as 1e30"),
             DType::UInt64 => error.with_help("convert the array first: int64(x) or float64(x)"),
             _ => error.with_help("convert the array to a wider type first, such as int64(x)"),

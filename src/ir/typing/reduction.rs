@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::ir::functions::Statistic;
 use crate::ir::resolve::TermId;
 use crate::ir::view::Selection;
-use crate::ir::{Axes, NodeId, NodeKind, Op, Reduction, View};
+use crate::ir::{Axes, Component, NodeId, NodeKind, Op, Reduction, View};
 use crate::syntax::Comparison;
 use crate::value::Scalar;
 
@@ -26,7 +26,7 @@ impl Typer<'_> {
         let selection = self.selection(options[0])?;
         let needs_elements = matches!(statistic, Statistic::Pick(..));
         let axes = Axes { selection: selection.clone(), needs_elements };
-        let as_float = if dtype.is_float() { dtype } else { DType::Float64 };
+        let as_float = if dtype.is_inexact() { dtype } else { DType::Float64 };
 
         let kept = match statistic {
             Statistic::Total(reduction) => self.total(reduction, x, &axes),
@@ -38,20 +38,23 @@ impl Typer<'_> {
                 if let Selection::Several(_) = selection {
                     return Err(type_error("argmin and argmax take one axis, not a tuple"));
                 }
-                self.reduce(reduction, x, &axes, DType::Int64)
+                self.graph.reduce(reduction, x, &axes, DType::Int64)
             }
-            Statistic::Pick(on_floats, otherwise) => {
-                self.reduce(if dtype.is_float() { on_floats } else { otherwise }, x, &axes, dtype)
-            }
+            Statistic::Pick(on_floats, otherwise) => self.graph.reduce(
+                if dtype.is_inexact() { on_floats } else { otherwise },
+                x,
+                &axes,
+                dtype,
+            ),
             Statistic::Truth(reduction) => {
                 let truth = self.graph.convert(x, DType::Bool);
-                self.reduce(reduction, truth, &axes, DType::Bool)
+                self.graph.reduce(reduction, truth, &axes, DType::Bool)
             }
             Statistic::CountNonzero => {
                 let truth = self.graph.convert(x, DType::Bool);
                 self.total(Reduction::Sum, truth, &axes)
             }
-            Statistic::NanMean if dtype.is_float() => {
+            Statistic::NanMean if dtype.is_inexact() => {
                 let mean = self.mean_of_numbers(x, &axes);
                 self.graph.convert(mean, dtype)
             }
@@ -64,7 +67,7 @@ impl Typer<'_> {
                 if let Statistic::Deviation = statistic {
                     spread = self.graph.apply(Op::Sqrt, &[spread]);
                 }
-                self.graph.convert(spread, as_float)
+                self.graph.convert(spread, as_float.real())
             }
         };
 
@@ -77,30 +80,27 @@ impl Typer<'_> {
         Ok(self.view(kept, View::Drop(selection)))
     }
 
-    fn reduce(&mut self, reduction: Reduction, x: NodeId, axes: &Axes, dtype: DType) -> NodeId {
-        self.graph.add(NodeKind::Reduce(reduction, x, axes.clone()), dtype)
-    }
-
     fn count(&mut self, x: NodeId, axes: &Axes) -> NodeId {
+        let x = self.graph.part(x, Component::Real);
         self.graph.add(NodeKind::Count(x, axes.clone()), DType::Float64)
     }
 
     fn total(&mut self, reduction: Reduction, x: NodeId, axes: &Axes) -> NodeId {
         let dtype = self.graph.dtype(x);
         match dtype.kind() {
-            Kind::Bool | Kind::Signed => self.reduce(reduction, x, axes, DType::Int64),
-            Kind::Unsigned => self.reduce(reduction, x, axes, DType::UInt64),
-            Kind::Float => {
-                let total = self.reduce(reduction, x, axes, DType::Float64);
+            Kind::Bool | Kind::Signed => self.graph.reduce(reduction, x, axes, DType::Int64),
+            Kind::Unsigned => self.graph.reduce(reduction, x, axes, DType::UInt64),
+            Kind::Float | Kind::Complex => {
+                let total = self.graph.reduce(reduction, x, axes, widest(dtype));
                 self.graph.convert(total, dtype)
             }
         }
     }
 
-    /// The sum of `x` over `divisor`, in `float64`.
+    /// The sum of `x` over `divisor`, in `float64` or `complex128`.
     fn average(&mut self, x: NodeId, axes: &Axes, divisor: NodeId) -> NodeId {
-        let sum = self.reduce(Reduction::Sum, x, axes, DType::Float64);
-        self.graph.apply(Op::Divide, &[sum, divisor])
+        let sum = self.graph.reduce(Reduction::Sum, x, axes, widest(self.graph.dtype(x)));
+        self.graph.by_parts(sum, |graph, part| graph.apply(Op::Divide, &[part, divisor]))
     }
 
     fn mean(&mut self, x: NodeId, axes: &Axes) -> NodeId {
@@ -117,7 +117,7 @@ impl Typer<'_> {
 
     fn zero_nans(&mut self, x: NodeId) -> NodeId {
         let dtype = self.graph.dtype(x);
-        if !dtype.is_float() {
+        if !dtype.is_inexact() {
             return x;
         }
         let operands = [self.graph.apply(Op::Equal, &[x, x]), x, self.graph.constant(0.0, dtype)];
@@ -126,9 +126,9 @@ impl Typer<'_> {
 
     /// Takes two passes, since the mean of squares less the squared mean cancels.
     fn variance(&mut self, x: NodeId, axes: &Axes, ddof: Option<TermId>) -> Result<NodeId> {
-        let operands = [self.graph.convert(x, DType::Float64), self.mean(x, axes)];
+        let operands = [self.graph.convert(x, widest(self.graph.dtype(x))), self.mean(x, axes)];
         let deviation = self.graph.apply(Op::Subtract, &operands);
-        let squared = self.graph.apply(Op::Multiply, &[deviation, deviation]);
+        let squared = self.graph.squared_magnitude(deviation);
         let mut freedom = self.count(x, axes);
         if let Some(ddof) = ddof {
             let ddof = self.operand(ddof)?;
@@ -141,4 +141,9 @@ impl Typer<'_> {
         }
         Ok(self.average(squared, axes, freedom))
     }
+}
+
+/// The dtype that a mean of a `dtype` is taken in.
+fn widest(dtype: DType) -> DType {
+    if dtype.is_complex() { DType::Complex128 } else { DType::Float64 }
 }

@@ -22,6 +22,7 @@ pub(super) fn decode(bits: Int<'_>, dtype: DType) -> Lane<'_> {
         Kind::Bool => Lane::Bool(!bits.eq(0)),
         Kind::Float => Lane::Float(half::decode(bits, dtype)),
         Kind::Signed | Kind::Unsigned => Lane::Int(Int::new(bits.value(), sign_of(dtype))),
+        Kind::Complex => unreachable!("a stream holds one part"),
     }
 }
 

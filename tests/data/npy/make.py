@@ -10,7 +10,7 @@ import numpy as np
 os.chdir(Path(__file__).parent)
 table = np.arange(1, 7).reshape(2, 3)
 
-codes = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+codes = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 dtypes = [np.dtype(code) for code in codes] + [np.dtype(ml_dtypes.bfloat16)]
 np.savez("dtypes.npz", allow_pickle=False, **{dtype.name: table.astype(dtype) for dtype in dtypes})
 
@@ -31,7 +31,7 @@ np.savez_compressed("compressed.npz", allow_pickle=True, **members)
 
 np.save("objects.npy", objects)
 np.save("structured.npy", np.zeros(2, [("x", "f4"), ("é", "i2")]))
-np.save("complex.npy", table.astype("c8"))
+np.save("complex.npy", np.zeros(2, np.clongdouble))
 np.save("strings.npy", np.array(["one", "two"]))
 np.save("dates.npy", np.zeros(2, "M8[10s]"))
 Path("pickle.npy").write_bytes(pickle.dumps([1, 2]))

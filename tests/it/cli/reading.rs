@@ -29,6 +29,7 @@ fn every_dtype_loads() {
         let row = match dtype {
             DType::Bool => "[True, True, True]",
             _ if dtype.is_float() => "[4.0, 5.0, 6.0]",
+            _ if dtype.is_complex() => "[4.0+0.0j, 5.0+0.0j, 6.0+0.0j]",
             _ => "[4, 5, 6]",
         };
         assert_eq!(output, format!("{row}\ndtype: {dtype}, shape: (3,)\n"));
@@ -87,7 +88,7 @@ fn a_bad_file_is_named_with_the_cause() {
         ("pickle", "it is a pickle"),
         ("objects", "it holds pickled Python objects"),
         ("structured", "it holds a structured array"),
-        ("complex", "it holds complex numbers"),
+        ("complex", "it holds complex numbers of another width"),
         ("strings", "it holds strings"),
         ("dates", "it holds dates"),
     ] {

@@ -51,9 +51,9 @@ fn fits(bits: u64, from: DType, to: DType) -> bool {
 
 #[test]
 fn every_cast_gives_the_exact_result() {
-    for &from in DType::ALL {
+    for &from in DType::REAL {
         let x = column(from, sources(from));
-        for &to in DType::ALL {
+        for &to in DType::REAL {
             let converted = |saturates| {
                 column(to, elements(&x).map(|bits| convert(Number::of(bits, from), to, saturates)))
             };
@@ -95,7 +95,7 @@ fn every_tie_between_halves_rounds_to_even() {
 
 #[test]
 fn a_checked_cast_accepts_all_that_fits() {
-    for &from in DType::ALL {
+    for &from in DType::REAL {
         let sources = sources(from);
         for to in integer_types() {
             let x = column(from, sources.iter().copied().filter(|&bits| fits(bits, from, to)));
@@ -108,7 +108,7 @@ fn a_checked_cast_accepts_all_that_fits() {
 #[test]
 fn a_checked_cast_refuses_the_nearest_that_do_not_fit() {
     const POSITION: usize = 137;
-    for &from in DType::ALL {
+    for &from in DType::REAL {
         let sources = sources(from);
         for to in integer_types() {
             let unfit = || sources.iter().copied().filter(|&bits| !fits(bits, from, to));

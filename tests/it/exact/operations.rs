@@ -32,7 +32,7 @@ fn binary(dtype: DType) -> [&'static str; 3] {
 
 #[test]
 fn on_one_array() {
-    for &dtype in DType::ALL {
+    for &dtype in DType::REAL {
         let a = column(dtype, [edges(dtype), scattered(dtype, 3000, 8)].concat());
         assert_never_rare(&agree(unary(dtype), &[&a]));
     }
@@ -40,7 +40,7 @@ fn on_one_array() {
 
 #[test]
 fn on_two_arrays() {
-    for &dtype in DType::ALL {
+    for &dtype in DType::REAL {
         let samples = [edges(dtype), scattered(dtype, 30, 9)].concat();
         let [a, b] = pairs((dtype, &samples), (dtype, &samples));
         for text in binary(dtype) {
@@ -51,7 +51,7 @@ fn on_two_arrays() {
 
 #[test]
 fn on_an_array_and_one_value_for_each_row() {
-    for &dtype in DType::ALL {
+    for &dtype in DType::REAL {
         let edges = edges(dtype);
         let a = column(dtype, edges.iter().copied());
         let b = Array::from_bits(dtype, &[edges.len(), 1], edges).unwrap();
@@ -63,7 +63,7 @@ fn on_an_array_and_one_value_for_each_row() {
 
 #[test]
 fn on_an_array_and_a_literal() {
-    for &dtype in DType::ALL {
+    for &dtype in DType::REAL {
         let literals: Vec<String> = match dtype.kind() {
             Kind::Bool => ["False", "True"].map(String::from).into(),
             Kind::Float => {
@@ -123,7 +123,7 @@ fn integer_powers() {
 
 #[test]
 fn comparisons_count_as_numbers() {
-    for &dtype in DType::ALL {
+    for &dtype in DType::REAL {
         let [a, b] = pairs((dtype, &edges(dtype)), (dtype, &edges(dtype)));
         agree("1 - (a == b), (a > 0) - (a < 0), a * (a != b), (a < b) + 1.5", &[&a, &b]);
     }
@@ -132,7 +132,7 @@ fn comparisons_count_as_numbers() {
 /// What is known of one result shortens the next operation.
 #[test]
 fn chains_of_clamps_and_casts() {
-    for &dtype in DType::ALL {
+    for &dtype in DType::REAL {
         let a = column(dtype, [edges(dtype), scattered(dtype, 3000, 11)].concat());
         agree("int8(clip(a, -128, 127)), uint8(clip(a, 0, 255)), uint8(clip(a, -1, 256))", &[&a]);
         agree("int16(fmax(a, 5)), uint16(minimum(a, 100)), int32(maximum(a, 0))", &[&a]);

@@ -94,11 +94,11 @@ fn parse_descriptor(descriptor: &str) -> Result<(DType, bool)> {
     }
     let (contents, help) = match code.chars().next() {
         Some('O') => ("pickled Python objects", "save numbers: x.astype(np.float64)"),
-        Some('c') => ("complex numbers", "save x.real and x.imag apart"),
+        Some('c') => ("complex numbers of another width", "save x.astype(np.complex128)"),
         Some('S' | 'U') => ("strings", "save numbers: x.astype(np.float64)"),
         Some('M' | 'm') => ("dates or durations", "save their ticks: x.view(np.int64)"),
         Some('f') => ("floats of another width", "save x.astype(np.float64)"),
-        _ => ("elements of an unknown type", "save a bool, integer or float array"),
+        _ => ("elements of an unknown type", "save a bool, integer, float or complex array"),
     };
     let message = format!("it holds {contents} (dtype {descriptor:?}), which are not supported");
     Err(Failure::failed(message).help(help))
@@ -111,6 +111,7 @@ fn type_code(dtype: DType) -> String {
         Kind::Bool => 'b',
         Kind::Signed => 'i',
         Kind::Unsigned => 'u',
+        Kind::Complex => 'c',
         _ => 'f',
     };
     format!("{letter}{}", dtype.size())
