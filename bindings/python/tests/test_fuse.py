@@ -87,8 +87,36 @@ def test_every_ufunc_is_right_or_refused() -> None:
             assert_same(result, ufunc(*arguments), within=4)
     assert refused <= {
         *("bitwise_count", "gcd", "lcm", "isnat", "spacing", "modf", "heaviside"),
-        *("float_power", "logaddexp2", "matmul", "matvec", "vecmat", "vecdot", "conjugate"),
+        *("float_power", "logaddexp2", "matmul", "matvec", "vecmat", "vecdot"),
     }
+
+
+def test_complex_numbers() -> None:
+    def rotate(z: Any, w: Any) -> Any:
+        return (z * w + 2j).conj(), z.real - np.imag(z), np.angle(z, deg=True), abs(z)
+
+    z = X + 1j * X[::-1]
+    for w in (1j, -2.0):
+        for ours, theirs in zip(nf.fuse(rotate)(z, w), rotate(z, w), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-6, strict=True)
+
+
+def test_other_libraries_arrays_reach_the_kernel() -> None:
+    import dask.array as da
+    import pandas as pd
+    import xarray as xr
+
+    def scale(x: Any, y: Any) -> Any:
+        return x * y + x / len(x)
+
+    fused, masked = nf.fuse(scale), np.ma.masked_less(Y, 0)
+    series, labelled = pd.Series(Y, list("abcdefg")), xr.DataArray(Y, dims="t")
+    assert fused(masked, Y).tolist() == scale(masked, Y).tolist()
+    assert fused(series, series[::-1]).equals(scale(series, series[::-1]))
+    assert fused(labelled, labelled.rename(t="u")).equals(scale(labelled, labelled.rename(t="u")))
+    assert_same(fused(da.from_array(Y, 3), 2).compute(), scale(Y, 2))
+    assert nf.fuse(lambda x: series * x)(Y).equals(series * Y)
+    assert nf.fuse(lambda x: x * masked)(Y).tolist() == (masked * Y).tolist()
 
 
 def test_statistics() -> None:

@@ -16,7 +16,7 @@ use crate::options::Dialect;
 use crate::value::Scalar;
 
 /// Operands meet in the later of their dtypes, so `int64` and `float32` give `float32`.
-const LADDER: [DType; 5] = [Bool, Int32, Int64, Float32, Float64];
+const LADDER: [DType; 6] = [Bool, Int32, Int64, Float32, Float64, Complex128];
 
 /// Up to here, numexpr turns a constant power into products and a root, which promote nothing.
 const LARGEST_EXPANDED_POWER: f64 = 50.0;
@@ -30,6 +30,7 @@ fn widen(dtype: DType) -> DType {
         Int8 | Int16 | UInt8 | UInt16 => Int32,
         UInt32 => Int64,
         Float16 | BFloat16 => Float32,
+        Complex64 => Complex128,
         _ => dtype,
     }
 }
@@ -46,12 +47,18 @@ fn signature(function: &Function, common: DType) -> Option<Signature> {
     let at_least = |least| if common.is_integer() { Float64 } else { meet(&[common, least]) };
     Some(match (function.name, common) {
         ("subtract" | "negative" | "floor_divide" | "remainder" | "power", Bool)
-        | ("left_shift" | "right_shift" | "sum" | "prod" | "min" | "max", Bool) => return None,
+        | ("left_shift" | "right_shift" | "sum" | "prod" | "min" | "max", Bool)
+        | ("less" | "less_equal" | "greater" | "greater_equal", Complex128)
+        | ("minimum" | "maximum" | "min" | "max", Complex128) => return None,
+        ("abs", Complex128) => (common, Some(common)),
+        ("conj", _) => (at_least(Complex128), None),
         ("positive" | "sum" | "prod", _) => (common, Some(common)),
         ("divide", Bool | Int32 | Int64) => (Float64, None),
         ("power", _) | ("round" | "sign", Int32 | Int64) => (common, None),
         ("hypot" | "nextafter" | "copysign" | "maximum" | "minimum", _)
-        | ("round" | "sign" | "trunc" | "real" | "imag", _) => (at_least(Float64), None),
+        | ("round" | "sign" | "trunc" | "real" | "imag" | "complex", _) => {
+            (at_least(Float64), None)
+        }
         ("sqrt" | "abs" | "ceil" | "floor" | "fmod", _) => (at_least(Float32), None),
         _ if function.group == Group::Math => (at_least(Float32), None),
         _ => (common, None),
@@ -148,9 +155,13 @@ impl Typer<'_> {
             ("power", &[_, Operand::Weak(exponent)]) => self.expanded(dtypes[0], exponent),
             _ => None,
         };
-        let Some((working, gives)) = expanded.or_else(|| signature(function, meet(&dtypes))) else {
-            let message = format!("numexpr does not define '{name}' for {}", meet(&dtypes));
-            return Err(type_error(message).with_help("convert first, as where(x, 1, 0) does"));
+        let common = meet(&dtypes);
+        let Some((working, gives)) = expanded.or_else(|| signature(function, common)) else {
+            let error = type_error(format!("numexpr does not define '{name}' for {common}"));
+            return Err(error.with_help(match common {
+                Bool => "convert first, as where(x, 1, 0) does",
+                _ => "apply it to x.real, x.imag or abs(x).real",
+            }));
         };
         let is_unsigned = |&operand: &Operand| self.type_of(operand) == InputType::Array(UInt64);
         if working.is_integer() && operands.iter().any(is_unsigned) {

@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from numfuse.numexpr._evaluate import NumExpr, evaluate, re_evaluate, validate
 from numfuse.numexpr._install import install, out_of_scope, refuse_internals, uninstall
+from numfuse.numexpr._terms import E
 from numfuse.numexpr._threads import (
     MAX_THREADS,
     detect_number_of_cores,
@@ -26,6 +27,7 @@ from numfuse.numexpr._threads import (
 
 __all__ = [
     "MAX_THREADS",
+    "E",
     "NumExpr",
     "__version__",
     "detect_number_of_cores",

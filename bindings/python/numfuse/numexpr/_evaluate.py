@@ -14,6 +14,7 @@ from numpy import asarray, ndarray
 from numfuse import errors
 from numfuse.numexpr._program import ORDINARY, Array, DType, Program, program, working_dtype
 from numfuse.numexpr._source import OPTIMIZATIONS, forbidden, no_strings
+from numfuse.numexpr._terms import Term
 
 _Variables: TypeAlias = Mapping[str, Any] | None
 # The program, its inputs' dtypes, a weak reference to `out`, `order` and `casting`.
@@ -106,17 +107,19 @@ def re_evaluate(
 class NumExpr:
     """An expression for inputs of fixed types, which is called with one array for each.
 
+    `ex` is text, or is built from `E`, as `2 * E.a + E.b` is.
     `signature` lists each variable's name and type, in the order of the arguments. Without it,
     they are all `float64`, in alphabetical order.
     """
 
     def __init__(
         self,
-        ex: str,
+        ex: str | Term,
         signature: Iterable[tuple[str, type]] = (),
         sanitize: bool = True,
         **kwargs: Any,
     ) -> None:
+        ex = ex.text if isinstance(ex, Term) else ex
         untyped = _find(ex, sanitize, kwargs)
         types = dict(signature) or dict.fromkeys(sorted(untyped.names), np.float64)
         if types.keys() != set(untyped.names):
@@ -172,12 +175,20 @@ def _refer(out: object) -> Callable[[], Any]:
 def _find(text: object, sanitize: bool | None, options: dict[str, Any]) -> Program:
     if not isinstance(text, str):
         raise errors.ValueError("must specify expression as a string")
-    compiled = program(text, _optimization(options) if options else "aggressive")
-    if compiled.has_dunder and (
-        os.environ.get("NUMEXPR_SANITIZE") != "0" if sanitize is None else sanitize
-    ):
+    try:
+        compiled = program(text, _optimization(options) if options else "aggressive")
+    except SyntaxError:
+        if _sanitizes(sanitize) and not set(";[:").isdisjoint(text):
+            raise forbidden(text) from None
+        raise
+    if compiled.has_dunder and _sanitizes(sanitize):
         raise forbidden(text)
     return compiled
+
+
+def _sanitizes(sanitize: bool | None) -> bool:
+    """No text is run as Python either way. This only picks the errors that numexpr would raise."""
+    return os.environ.get("NUMEXPR_SANITIZE") != "0" if sanitize is None else sanitize
 
 
 def _optimization(options: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ _PACKAGE = "numfuse.numexpr"
 _INTERNALS = frozenset(
     [
         *("cpuinfo", "expressions", "interpreter", "necompiler", "tests", "utils", "version"),
-        *("E", "disassemble", "print_versions", "test"),
+        *("disassemble", "print_versions", "test"),
     ]
 )
 

@@ -3,7 +3,6 @@
 import ast
 import functools
 import itertools
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -25,7 +24,6 @@ _SPELLINGS = {"copy": ("(", ")"), "ones_like": ("((", ")**0)")}
 # The exponents that numexpr still turns into products and roots with moderate optimization.
 _MODERATE_EXPONENTS = (-1, 0, 0.5, 1, 2)
 OPTIMIZATIONS = ("none", "moderate", "aggressive")
-_FORBIDDEN = re.compile(r"[;\[:]")
 _NO_STRINGS = "numfuse.numexpr does not support strings\nhelp: compare them with NumPy first"
 
 
@@ -43,8 +41,6 @@ def translate(text: str, optimization: str, keep_names: bool = False) -> Source:
     pandas puts an object's address in the name of each of its temporaries.
     """
     text = text.strip()
-    if _FORBIDDEN.search(text) and not re.search("['\"]", text):
-        raise forbidden(text)
     try:
         tree = ast.parse(text, "<expr>", "eval").body
     except SyntaxError as error:
@@ -129,7 +125,13 @@ class _Translator:
                 return [operand]
             case ast.Attribute(value, "real" | "imag"):
                 return [value]
-            case ast.Attribute() | ast.Subscript() | ast.Call(ast.Attribute()):
+            case (
+                ast.Attribute()
+                | ast.Subscript()
+                | ast.List()
+                | ast.Lambda()
+                | ast.Call(ast.Attribute())
+            ):
                 raise forbidden(self.text)
             case ast.Call(ast.Name(name)):
                 return self.visit_call(node, name)
