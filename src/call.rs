@@ -252,9 +252,10 @@ impl Run<'_> {
         monitor: Option<Monitor<'_>>,
     ) -> Result<Report> {
         let _mode = DefaultFloatMode::enter();
-        let Prepared { graph, shapes, .. } = self.prepared;
+        let Prepared { graph, shapes, limits, .. } = self.prepared;
         let pulse = Pulse::new(monitor, interpreted_steps(graph, shapes) as f64);
-        let results = crate::interp::evaluate(graph, shapes, self.inputs, self.scalars)?;
+        let results =
+            crate::interp::evaluate(graph, shapes, self.inputs, self.scalars, limits, &pulse)?;
         let mut report = Report::default();
         for (result, output) in results.iter().zip(outputs) {
             let moving = result.shape().iter().zip(result.strides());

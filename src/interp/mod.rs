@@ -17,9 +17,11 @@ use smallvec::SmallVec;
 
 pub(crate) use self::demand::Demand;
 use crate::array::{Array, Shape};
+use crate::cancel::Pulse;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{AxisMap, Fault, Graph, NodeId, NodeKind, Op, Scalars, Shapes};
+use crate::options::Limits;
 use crate::value::Value;
 
 /// The graph's results, in C order.
@@ -28,6 +30,8 @@ pub(crate) fn evaluate(
     shapes: &Shapes,
     inputs: &[Value<'_>],
     scalars: &Scalars,
+    limits: &Limits,
+    pulse: &Pulse<'_>,
 ) -> Result<Vec<Array>> {
     let oracle = Oracle { graph, shapes, inputs, scalars };
     let demands = oracle.demands()?;
@@ -45,19 +49,27 @@ pub(crate) fn evaluate(
         let stored = || values[node.index()][demands[node.index()].rank(position)];
         oracle.leaf(node, position).unwrap_or_else(stored)
     };
+    let mut held = 0;
     for node in oracle.nodes().filter(|&node| oracle.is_computed(node)) {
         let demand = &demands[node.index()];
+        // Results were counted before the call.
+        if last_reader[node.index()].is_some() {
+            held += demand.len() as u128;
+            limits.check_call(held * size_of::<u64>() as u128, 0)?;
+        }
         let mut elements = Vec::new();
         reserve(&mut elements, demand.len())?;
         // Nodes and positions both ascend, so the first fault met is the least.
         for position in demand.positions() {
-            let element = oracle.element(node, position, |from, at| read(&values, from, at));
+            let read = |from, at| read(&values, from, at);
+            let element = oracle.element_while(node, position, read, || pulse.beat().is_ok());
+            pulse.beat()?;
             elements.push(element.map_err(|fault| graph.fault_error(fault, shapes.of(node)))?);
         }
         values[node.index()] = elements;
         for operand in graph[node].kind.operands() {
             if last_reader[operand.index()] == Some(node) {
-                values[operand.index()] = Vec::new();
+                held -= std::mem::take(&mut values[operand.index()]).len() as u128;
             }
         }
     }
@@ -118,6 +130,17 @@ impl Oracle<'_> {
         position: usize,
         read: impl Fn(NodeId, usize) -> u64,
     ) -> Result<u64, Fault> {
+        self.element_while(node, position, read, || true)
+    }
+
+    /// As [`element`](Oracle::element), but a reduction is cut short once `goes_on` is false.
+    fn element_while(
+        &self,
+        node: NodeId,
+        position: usize,
+        read: impl Fn(NodeId, usize) -> u64,
+        goes_on: impl Fn() -> bool,
+    ) -> Result<u64, Fault> {
         let (kind, dtype) = (&self.graph[node].kind, self.graph[node].dtype);
         let Some(&first) = kind.operands().first() else {
             return Ok(self.leaf(node, position).expect("a node with no operands is a leaf"));
@@ -126,7 +149,8 @@ impl Oracle<'_> {
         let elements = |operand| self.sources(node, position, operand);
         if let NodeKind::Reduce(reduction, ..) = *kind {
             let (parts, read) = (self.graph.parts(first), &read);
-            let numbers = elements(first).flat_map(|at| parts.iter().map(move |&it| read(it, at)));
+            let positions = elements(first).take_while(|_| goes_on());
+            let numbers = positions.flat_map(|at| parts.iter().map(move |&it| read(it, at)));
             return Ok(reduce::reduce(reduction, from.real(), dtype, numbers));
         }
         let operands: SmallVec<[(DType, u64); 3]> = (kind.operands().iter())
