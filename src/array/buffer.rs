@@ -6,10 +6,11 @@
 
 use std::alloc;
 use std::ptr::NonNull;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex};
 
 use memmap2::MmapMut;
+use once_cell::race::OnceBox;
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -32,19 +33,22 @@ struct Freed {
     is_offered: bool,
 }
 
-static POOL_LIMIT: LazyLock<AtomicUsize> = LazyLock::new(|| {
-    let mebibytes = std::env::var("NUMFUSE_POOL_MIB").ok().and_then(|text| text.parse().ok());
-    AtomicUsize::new(mebibytes.unwrap_or(DEFAULT_POOL_MIB).saturating_mul(1 << 20))
-});
+fn limit() -> &'static AtomicUsize {
+    static LIMIT: OnceBox<AtomicUsize> = OnceBox::new();
+    LIMIT.get_or_init(|| {
+        let mebibytes = std::env::var("NUMFUSE_POOL_MIB").ok().and_then(|text| text.parse().ok());
+        Box::new(AtomicUsize::new(mebibytes.unwrap_or(DEFAULT_POOL_MIB).saturating_mul(1 << 20)))
+    })
+}
 
 /// The most bytes of freed results that are kept for reuse: 512 MiB, or `NUMFUSE_POOL_MIB`.
 pub fn pool_limit() -> usize {
-    POOL_LIMIT.load(Ordering::Relaxed)
+    limit().load(Ordering::Relaxed)
 }
 
 /// Sets [`pool_limit`], and releases what no longer fits. Zero turns the pool off.
 pub fn set_pool_limit(bytes: usize) {
-    POOL_LIMIT.store(bytes, Ordering::Relaxed);
+    limit().store(bytes, Ordering::Relaxed);
     if let Ok(mut pool) = POOL.try_lock() {
         trim(&mut pool);
     }

@@ -1,7 +1,6 @@
 //! The function table. It drives typing, the function reference and the random generator.
 
-use std::sync::LazyLock;
-
+use once_cell::race::OnceBox;
 use rustc_hash::FxHashMap;
 
 use super::{Component, MathFunction, Op, Reduction};
@@ -95,10 +94,9 @@ pub(super) enum Statistic {
 impl Function {
     /// The function with this name or alias.
     pub fn named(name: &str) -> Option<&'static Function> {
-        static BY_NAME: LazyLock<FxHashMap<&str, &Function>> = LazyLock::new(|| {
-            FUNCTIONS.iter().flat_map(|row| row.names().map(move |name| (name, row))).collect()
-        });
-        BY_NAME.get(name).copied()
+        static BY_NAME: OnceBox<FxHashMap<&str, &Function>> = OnceBox::new();
+        let rows = || FUNCTIONS.iter().flat_map(|row| row.names().map(move |name| (name, row)));
+        BY_NAME.get_or_init(|| Box::new(rows().collect())).get(name).copied()
     }
 
     /// The name, and then the aliases.
