@@ -135,6 +135,7 @@ def for_numexpr(
     """
     handed: dict[str, str] = {}
     is_float32 = _literal_type(workload, expected) == "float32"
+    is_complex = any(spec.dtype.startswith("complex") for spec in workload.inputs.values())
 
     def hand(code: str) -> str:
         name = f"operand{len(handed)}"
@@ -154,6 +155,9 @@ def for_numexpr(
             case ast.Call(ast.Name(dtype), [argument]) if dtype == expected.dtype.name:
                 # Storing the result casts it.
                 return ast.unparse(argument)
+            case ast.Call(ast.Name("abs")) if is_complex:
+                # numexpr's absolute value of a complex number is complex.
+                return f"real({ast.unparse(node)})"
             case ast.Call(ast.Name("rint"), [argument]):
                 return f"round({ast.unparse(argument)})"
             case ast.Call(ast.Name("clip"), arguments):

@@ -5,8 +5,8 @@
 //! could meet an infinity, and `where` only selects between tangents.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
+use once_cell::race::OnceBox;
 use rustc_hash::FxHashMap;
 
 use super::Definitions;
@@ -79,7 +79,7 @@ const RULES: &[(&str, &[&str])] = &[
     ("sinh", &["cosh(x)*d"]),
     ("cosh", &["sinh(x)*d"]),
     ("tanh", &["d/cosh(x)/cosh(x)"]),
-    ("arcsinh", &["d/hypot(x, 1)"]),
+    ("arcsinh", &["d/where(x.imag == 0, hypot(x.real, 1), cosh(z))"]),
     ("arccosh", &["d/(sqrt(x - 1)*sqrt(x + 1))"]),
     ("arctanh", &["divide(d, (1 - x)*(1 + x))"]),
     ("hypot", &["where(z == 0, 0, x/z*d)", "where(z == 0, 0, y/z*d)"]),
@@ -93,7 +93,9 @@ const RULES: &[(&str, &[&str])] = &[
     ("bitwise_and bitwise_or bitwise_xor invert left_shift right_shift", &[]),
 ];
 
-static TEMPLATES: LazyLock<FxHashMap<&str, Vec<Option<Template>>>> = LazyLock::new(|| {
+/// The parsed rules of a function.
+fn templates(function: &str) -> Option<&'static Vec<Option<Template>>> {
+    static TEMPLATES: OnceBox<FxHashMap<&str, Vec<Option<Template>>>> = OnceBox::new();
     let parse = |rule: &&str| {
         let parameters = ["x", "y", "w", "z", "d"].map(String::from).to_vec();
         let template = || Template::parse(parameters, rule, &Definitions::default());
@@ -102,8 +104,8 @@ static TEMPLATES: LazyLock<FxHashMap<&str, Vec<Option<Template>>>> = LazyLock::n
     let each = |&(names, rules): &(&'static str, &'static [&str])| {
         names.split(' ').map(move |name| (name, rules.iter().map(parse).collect()))
     };
-    RULES.iter().flat_map(each).collect()
-});
+    TEMPLATES.get_or_init(|| Box::new(RULES.iter().flat_map(each).collect())).get(function)
+}
 
 struct Differentiation<'a> {
     program: &'a mut Program,
@@ -182,7 +184,7 @@ impl Differentiation<'_> {
             let cast = term.renumbered(|child| if child == x { self.tangents[&x] } else { child });
             return Ok(keeps_fractions.then(|| self.program.add(cast, self.span)));
         }
-        let rules = TEMPLATES.get(name).ok_or_else(|| refuse(&format!("{name}()"), span))?;
+        let rules = templates(name).ok_or_else(|| refuse(&format!("{name}()"), span))?;
 
         // Nothing equals a NaN, so a bound that `clip` lacks is never the one chosen.
         let mut arguments = [0, 1, 2, 3, 4].map(|place| {
@@ -220,7 +222,7 @@ mod tests {
         for function in FUNCTIONS {
             let is_exempt =
                 matches!(function.group, Group::Cast | Group::Reduction | Group::Derivative);
-            assert_eq!(TEMPLATES.contains_key(function.name), !is_exempt, "{}", function.name);
+            assert_eq!(templates(function.name).is_some(), !is_exempt, "{}", function.name);
         }
     }
 }

@@ -117,6 +117,7 @@ fn a_derivative_passes_through_complex_values() {
         ("abs(complex(x, 3*x))", "hypot(x, 3*x)"),
         ("angle(x + 1j)", "arctan2(1, x)"),
         ("angle(conj(x + 1j), deg=True)", "degrees(arctan2(-1, x))"),
+        ("arcsinh(x + 0.5j).real", "log(abs(x + 0.5j + sqrt((x + 0.5j)**2 + 1)))"),
         ("exp(1j*x).imag", "sin(x)"),
         ("sign(complex128(x) + 1j).real", "x/hypot(x, 1)"),
     ] {
