@@ -16,7 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SIDES = [31, 127, 1001, 4001]
-SECTIONS = ["cells", "math", "first-call", "latency", "memory", "dask"]
+SECTIONS = ["cells", "math", "first-call", "latency", "memory", "dask", "pandas"]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numfuse as nf
-from peers import report, sections, workloads
+from peers import frames, report, sections, workloads
 from peers.results import OURS, PEERS, Run
 
 T = TypeVar("T")
@@ -67,7 +67,7 @@ def _measure(options: Namespace) -> Run:
         if section == "memory":
             run.memory = _isolated(sections.memory, options, max(thread_counts))
             continue
-        measure = getattr(sections, section.replace("-", "_"))
+        measure = getattr(frames if section == "pandas" else sections, section.replace("-", "_"))
         counts = thread_counts if section in _THREADED_SECTIONS else [1]
         run.sections[section] = [cell for n in counts for cell in _isolated(measure, options, n)]
     run.setting["duration"] = f"{time.monotonic() - start:.0f} s"
