@@ -43,6 +43,7 @@ class _Features(TypedDict):
     vector_bits: int
     fma: bool
     fastest_loop: str
+    interpreter_only: str | None
     threads: int
 
 @type_check_only

@@ -11,6 +11,10 @@ class Error(Exception):
     span: tuple[int, int] | None = None
     """The characters of the expression that are at fault, as the bounds of a slice."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # Without this, the pickler that Dask installs skips `__init__`, which some bases need.
+        return type(self), self.args, self.__dict__
+
 
 class SyntaxError(Error, builtins.SyntaxError):
     """The text is not an expression of the language."""
@@ -50,6 +54,10 @@ class MemoryError(Error, builtins.MemoryError):
 
 class LimitError(Error, builtins.ValueError):
     """The input is past one of the language's limits."""
+
+
+class UnsupportedError(Error, builtins.RuntimeError):
+    """This machine cannot run the backend that was asked for."""
 
 
 class InternalError(Error, builtins.RuntimeError):

@@ -38,6 +38,7 @@ fn exception(kind: ErrorKind, message: &str, span: Option<(usize, usize)>) -> Py
         ErrorKind::Axis => "AxisError",
         ErrorKind::Memory => "MemoryError",
         ErrorKind::Limit => "LimitError",
+        ErrorKind::Unsupported => "UnsupportedError",
         _ => "InternalError",
     };
     let build = |py: Python<'_>| {

@@ -194,7 +194,8 @@ impl Callable for Check {
 }
 
 /// What this machine offers: its "architecture", the x86_64 "isa" in use, "vector_bits", whether
-/// it has "fma", the "fastest_loop", and the number of "threads".
+/// it has "fma", the "fastest_loop", and the number of "threads". "interpreter_only" says why no
+/// code can be compiled, or is None.
 #[pyfunction]
 pub fn features(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     let features = numfuse::features().map_err(|error| translate(error, ""))?;
@@ -204,6 +205,7 @@ pub fn features(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     table.set_item("vector_bits", features.vector_bits)?;
     table.set_item("fma", features.fma)?;
     table.set_item("fastest_loop", features.fastest_loop)?;
+    table.set_item("interpreter_only", features.interpreter_only)?;
     table.set_item("threads", numfuse::num_threads())?;
     Ok(table)
 }
