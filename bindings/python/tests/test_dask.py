@@ -12,6 +12,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, wait
+from distributed.protocol import deserialize, serialize
 from support import BFLOAT16, assert_same
 
 import numfuse as nf
@@ -29,14 +30,14 @@ def computed(lazy: Any) -> Any:
     if isinstance(lazy, tuple):
         return tuple(map(computed, lazy))
     assert isinstance(lazy, da.Array)
-    value = np.asarray(lazy.compute(scheduler="synchronous"))
+    value = lazy.compute(scheduler="synchronous")
     assert (value.dtype, value.shape) == (lazy.dtype, lazy.shape)
-    return value[()]
+    return value
 
 
 def assert_close(actual: Any, expected: Any) -> None:
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    if expected.dtype.kind == "f" and expected.itemsize == 8:
+    if expected.dtype in (np.float64, np.complex128):
         np.testing.assert_allclose(actual, expected, rtol=1e-12, atol=1e-14)
     else:
         assert_same(actual, expected, within=1)
@@ -63,6 +64,15 @@ def test_a_kernel_keeps_its_options() -> None:
     lazy = nf.compile("x + 1", backend="interpreter", threads=2)(da.ones(2))
     (task,) = kernels(lazy)
     assert (task.kernel.options["backend"], task.kernel.options["threads"]) == ("interpreter", 2)
+
+
+def test_a_kernel_keeps_its_dialect() -> None:
+    counts = np.ma.array(np.arange(6, dtype=np.uint16), mask=[0, 0, 0, 0, 0, 1])
+    kernel = nf.compile("x[:5] - 3, sum(x), mean(x), var(x)", dialect="numexpr")
+    expected = kernel(counts.data[:5])
+    assert expected[0].dtype == np.int32
+    assert_same(computed(kernel(da.from_array(counts.data[:5], 2))), expected)
+    assert_same(kernel(counts)[1:], expected[1:])
 
 
 def test_results_of_one_shape_share_their_kernel() -> None:
@@ -101,6 +111,7 @@ def test_nothing_is_computed_until_it_is_asked_for() -> None:
         "x*y + row",
         "x*s + n + [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]",
         "row*s*(1/3)",
+        "(x + 2j*y)[1:].imag * conj(row*1j)",
         "row*sqrt(2) + np.e*pi",
         "x[:, :1]*row + y[0]",
         "x[2:] - 2*x[1:-1] + x[:-2]",
@@ -140,6 +151,7 @@ def test_programs_give_numpy_s_results(text: str) -> None:
         "-1 < x < y and not y > 1 or x > 2",
         "x if y > 0 else 2**70 - (2**70 - 5)",
         "  t = x*2  # doubled\n      x = t[1:]\n a, b = [1, 2]; m, k = frexp(x); m*a + \\\n k*b",
+        "; t = x + 1;; t = t*t;\r  t - y;",
         "_0 = x*y; out = _0*_0; sum(out) + _0",
         "cast(x*1000, 'int8', overflow='saturate') + cast(y, dtype=int)",
         "where(y=x, x=y, condition=x > 0) + arctan2(x=x, y=y)",
@@ -173,7 +185,8 @@ def test_reductions_combine_across_chunks(function: str) -> None:
     holes[:3, 0] = np.nan
     arrays = [ties.astype(np.int8), ties > 0, holes, Y[:9, :4].astype(np.float32)]
     options = ["", ", axis=0", ", axis=-1, keepdims=True"]
-    for array, option in [*itertools.product(arrays, options), (holes.astype(BFLOAT16), "")]:
+    rarer = [(holes.astype(BFLOAT16), ""), (ties + 1j * holes, ", axis=0")]
+    for array, option in [*itertools.product(arrays, options), *rarer]:
         text = f"{function}(x{option})"
         # A narrow tree has inner levels even for so few chunks.
         with dask.config.set(split_every=2):
@@ -189,12 +202,20 @@ def test_reductions_are_as_accurate_as_on_a_whole_array() -> None:
     assert_same(computed(nf.evaluate("sum(x)", x=da.from_array(halves, 2))), np.float16(1))
 
 
+def test_a_product_does_not_overflow_in_a_chunk() -> None:
+    factors = np.repeat([[2.0, 2.0**600], [0.5, 2.0**-600]], 1500, axis=0)
+    factors[0, 0] = -6
+    lazy = nf.evaluate("prod(x), prod(x, axis=0)", x=da.from_array(factors, (1400, 2)))
+    assert_same(computed(lazy), (np.float64(-3), np.array([-3.0, 1.0])))
+
+
 def test_empty_arrays_and_empty_chunks() -> None:
     empty = da.zeros((0, 4), chunks=2)
     results = computed(nf.evaluate("sum(x, axis=0), mean(x), var(x), max(x, axis=1)", x=empty))
     assert_same(results, (np.zeros(4), np.float64("nan"), np.float64("nan"), np.zeros(0)))
     gaps = da.from_array(np.array([3, 1, 2]), ((0, 2, 0, 1),))
     assert computed(nf.evaluate("min(x), argmin(x)", x=gaps)) == (1, 1)
+    assert computed(nf.evaluate("x[2:0:-1]", x=gaps)).tolist() == [2, 1]
 
 
 def test_equal_calls_have_equal_names_and_others_do_not() -> None:
@@ -224,6 +245,8 @@ def test_a_later_change_to_a_numpy_input_is_not_seen() -> None:
         ("x[:argmax(x)]", TypeError, "known before"),
         ("sum(x, axis=2)", np.exceptions.AxisError, "axis 2"),
         ("min(x[:0])", ValueError, "empty axis"),
+        ("var(x, ddof=None)", TypeError, "None"),
+        ("x + [x[0, 0]]", TypeError, "a list can hold only"),
         ("x << 1", TypeError, "x is float64"),
         ("unknown + 1", ValueError, "compute_chunk_sizes"),
         ("(" * 300 + "x" + ")" * 300, ValueError, "shorter statements"),
@@ -246,6 +269,15 @@ def test_masked_chunks_behind_a_plain_meta_are_refused() -> None:
     x = da.ones(4, chunks=2).map_blocks(np.ma.masked_invalid, meta=np.empty(0))
     with pytest.raises(nf.errors.TypeError, match="masked"):
         computed(nf.evaluate("sum(x)", x=x))
+
+
+@pytest.mark.parametrize("text", ["x +", "sum(x, axis=1)", "2**-x", "x[:, None]*x"])
+def test_an_error_can_be_sent_between_workers(text: str) -> None:
+    with pytest.raises(nf.Error) as caught:
+        nf.evaluate(text, x=np.broadcast_to(1, 2**28 if "None" in text else 2))
+    received = deserialize(*serialize(caught.value))
+    assert (type(received), str(received)) == (caught.type, str(caught.value))
+    assert received.span == caught.value.span
 
 
 def test_a_cluster_finishes_after_losing_a_worker() -> None:

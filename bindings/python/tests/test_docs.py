@@ -9,7 +9,6 @@ from support import run_python
 import numfuse as nf
 
 ROOT = Path(__file__).parents[3]
-LANGUAGE = ROOT / "docs" / "language.md"
 
 
 def examples(page: Path) -> list[tuple[str, str]]:
@@ -23,11 +22,11 @@ PAGES = [page for page in [*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")] if 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_the_examples_of_a_page(page: Path, tmp_path: Path) -> None:
     blocks = examples(page)
-    if page == LANGUAGE:
-        # Its `python` blocks hold expressions, one to a line.
-        for line in "".join(code for kind, code in blocks if kind == "python").splitlines():
-            nf.compile(line or "0")
-        blocks = [(kind, code) for kind, code in blocks if kind == "pycon"]
+    if not any("import" in code for _, code in blocks):
+        # These are expressions of the language, one to a line.
+        for line in filter(None, "".join(code for _, code in blocks).splitlines()):
+            nf.compile(line)
+        return
     # A process of its own, since an example may change settings or write files.
     run_python(f"""
         import doctest, os, sys

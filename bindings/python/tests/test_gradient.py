@@ -17,8 +17,8 @@ ANYWHERE, POSITIVE, UNIT, PAST_ONE = (-3, 3), (0.1, 5), (-0.95, 0.95), (1.1, 5)
 RANGES: dict[str, list[tuple[float, float]]] = {
     name: ranges
     for names, ranges in [
-        ("negative positive abs fabs square cbrt deg2rad rad2deg real imag", [ANYWHERE]),
-        ("sign floor ceil trunc rint round", [ANYWHERE]),
+        ("negative positive abs fabs square cbrt deg2rad rad2deg real imag conj", [ANYWHERE]),
+        ("sign floor ceil trunc rint round angle", [ANYWHERE]),
         ("exp exp2 expm1 sin cos arctan sinh cosh tanh arcsinh erf erfc expit", [ANYWHERE]),
         ("sqrt log log2 log10 log1p", [POSITIVE]),
         ("tan arcsin arccos arctanh", [UNIT]),
@@ -103,10 +103,10 @@ def test_every_function_with_a_real_result_is_covered() -> None:
     manual = (Path(__file__).parents[3] / "docs" / "language.md").read_text()
     calls = re.findall(r"^\| `(\w+)\((.*?)\)`", manual.partition("## Function reference")[2], re.M)
     functions = {name for name, parameters in calls if "axis" not in parameters}
-    not_real = r"grad|complex|conj|angle|signbit|is.*|logical_.*|bitwise_.*|invert|.*_shift|.*equal|less|greater"
+    others = r"grad|complex|signbit|is.*|(logical|bitwise)_.*|invert|.*_shift|.*equal|less|greater"
     covered = {name for text in CASES for name in re.findall(r"(\w+)\(", text)}
     assert len(functions) > 50
-    assert {name for name in functions - covered if not re.fullmatch(not_real, name)} == set()
+    assert {name for name in functions - covered if not re.fullmatch(others, name)} == set()
 
 
 def test_ldexp_and_frexp_where_the_power_of_two_is_out_of_range() -> None:

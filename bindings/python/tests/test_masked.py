@@ -44,6 +44,8 @@ def assert_matches(actual: Any, expected: Any) -> None:
         "x + missing",
         "exp(x) + hypot(y, n)",
         "sqrt(x)",
+        "(x + 1j*y) / n",
+        "var(x + 1j*y, axis=0)",
         "log(whole) + arccos(y)",
         "x / n",
         "n // n + n % n",
@@ -74,7 +76,7 @@ def test_programs_give_numpy_ma_s_results(text: str) -> None:
 
 
 @pytest.mark.parametrize("function", sorted(REDUCTIONS))
-@pytest.mark.parametrize("dtype", ["f8", "i1", "?"])
+@pytest.mark.parametrize("dtype", ["f8", "i1", "?", "c16"])
 def test_reductions_skip_masked_elements(function: str, dtype: str) -> None:
     x = reference = np.ma.array((X.data * 2).round().astype(dtype), mask=X.mask.copy())
     if function.startswith("nan") and dtype == "f8":

@@ -36,7 +36,21 @@ def test_other_arrays_give_other_results_in_new_memory(warmed: Any) -> None:
 def test_a_scalar_of_another_value_or_kind(warmed: Any, dtype: str) -> None:
     a = A.astype(dtype)
     kernel = warmed("a*s", a, 2)
-    for s in [3, 2.5, True, -0.0, 0.0, np.float64(2), np.int16(3), np.array(4), 2, False, 5]:
+    for s in [
+        3,
+        2.5,
+        1j,
+        2 - 1j,
+        True,
+        -0.0,
+        0.0,
+        np.float64(2),
+        np.int16(3),
+        np.array(4),
+        2,
+        False,
+        5,
+    ]:
         assert_same(kernel(a, s), a * s)
 
 
@@ -148,7 +162,9 @@ def test_a_subclass_is_not_taken_for_a_plain_array(warmed: Any) -> None:
     assert kernel(np.ma.masked_greater(A, 2)).count() == 2
 
 
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize(
+    "dtype", dict.fromkeys([*DTYPES, np.dtype("c8"), np.dtype("c16")]), ids=str
+)
 def test_results_with_no_dimensions(warmed: Any, dtype: Any) -> None:
     a, out = np.arange(4).astype(dtype), np.zeros((), dtype)
     a = a * (1 + 2j) if a.dtype.kind == "c" else a

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import operator
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from dask.base import tokenize
 from numfuse import _native, errors
 from numfuse._arrays import libraries, partial
 from numfuse._arrays.stage import Description, Stage, converted
-from numfuse._arrays.terms import Term, View, formula, variable
+from numfuse._arrays.terms import Term, View, variable
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,15 @@ def reduce(stage: Stage) -> Any:
     elements, result = stage.giving(operand, *stage.results).describe()
     axes = reduction.axes(len(elements.shape))
     meta = _meta(len(elements.shape), result.dtype)
-    chunks = _common_chunks([it for it in stage.leaves.values() if _is_array(it)])
+    chunks = _common_chunks(stage.leaves.values())
     if all(len(chunks[_axes(meta.ndim)[axis]]) == 1 for axis in axes):
         whole = replace(reduction, keepdims=True).of(operand)
         kept = _map(stage.giving(whole), meta, returns_tuple=False, reduced=axes)
     else:
         kept = _reduce_across_chunks(stage, elements, axes, meta)
-    return kept if reduction.keepdims else kept.squeeze(axes)
+    if reduction.keepdims:
+        return kept
+    return kept[tuple(0 if axis in axes else slice(None) for axis in range(kept.ndim))]
 
 
 def _reduce_across_chunks(
@@ -88,9 +90,9 @@ def _reduce_across_chunks(
 ) -> Any:
     """Reduces each chunk to a state, which is a tuple of arrays, and merges those in a tree."""
     reduction, operand = stage.reduction()
-    recipe, known = partial.recipe(reduction, elements, axes), dict(stage.leaves)
-    position = _position(known, elements.shape, axes) if recipe.needs_position else operand
-    first = Stage(recipe.start(operand, position), known, stage.options)
+    recipe = partial.recipe(reduction, elements, axes)
+    indices = {variable(): _indices(stage, axis - meta.ndim) for axis in axes}
+    first = Stage(recipe.start(operand, list(indices)), stage.leaves | indices, stage.options)
     parts = [variable(f"part{number}") for number in range(len(first.results))]
     merged = recipe.merge(*parts)
 
@@ -124,20 +126,15 @@ def view(value: Any, view: View) -> Any:
             item = _clamped(item, value.shape[axis])
         axis += value.ndim - len(taken) if item is Ellipsis else item is not None
         key.append(item)
-    return value[tuple(key)]
+    # Nor does it step backward correctly over empty chunks.
+    return value.rechunk(tuple(_common_chunks([value]).values()))[tuple(key)]
 
 
-def _position(known: dict[Term, Any], shape: tuple[int, ...], axes: Sequence[int]) -> Term:
-    """Where each element lies along `axes`, counted in C order. Adds its leaves to `known`."""
-    position = formula("0")
-    for axis in axes:
-        index, back = variable(), axis - len(shape)
-        arrays = (it for it in known.values() if libraries.is_lazy(it) and it.ndim >= -back)
-        sizes = next((it.chunks[back] for it in arrays if it.shape[back] == shape[axis]), -1)
-        indices = da.arange(shape[axis], chunks=(sizes,), dtype=np.int64)
-        known[index] = indices[(slice(None), *[None] * (-back - 1))]
-        position = formula(f"{{0}} * {shape[axis]} + {{1}}", position, index)
-    return position
+def _indices(stage: Stage, axis: int) -> Any:
+    """The index of each element along `axis`, which counts back from the end."""
+    sizes = _common_chunks(stage.leaves.values())[~axis]
+    indices = da.arange(sum(sizes), chunks=(sizes,), dtype=np.int64)
+    return indices[(slice(None), *[None] * ~axis)]
 
 
 def _clamped(bounds: slice, length: int) -> slice:
@@ -168,8 +165,9 @@ def _map(stage: Stage, meta: Any, returns_tuple: bool, reduced: Sequence[int] = 
     )
 
 
-def _common_chunks(arrays: Sequence[Any]) -> dict[int, Any]:
+def _common_chunks(values: Iterable[Any]) -> dict[int, Any]:
     """Cuts each axis wherever one of the arrays does, and leaves out empty chunks."""
+    arrays = list(filter(_is_array, values))
     shape = np.broadcast_shapes(*(array.shape for array in arrays))
     cuts = {axis: {0, length} for axis, length in zip(_axes(len(shape)), shape, strict=True)}
     for array in filter(libraries.is_lazy, arrays):

@@ -47,9 +47,9 @@ def reduce(stage: Stage) -> Any:
         if function == "nanmean":
             mask = formula("{0} | isnan({1})", mask, x)
         wide, present = widened(x, elements.dtype), formula("~{0}", mask)
-        summands, count = filled(wide, 0), over("sum", present)
+        summands, count = filled(wide, 0), over("count_nonzero", present)
         if function in ("var", "std"):
-            totals = over("sum", summands, True), over("sum", present, True)
+            totals = over("sum", summands, True), over("count_nonzero", present, True)
             deviation = formula("{0} - {1} / {2}", wide, *totals)
             summands = filled(formula("square(abs({0}))", deviation), 0)
             count = formula("{0} - {1}", count, unmasked.add(reduction.ddof))

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -65,10 +66,11 @@ def parse(text: str, inputs: Mapping[Term, Any], options: Options) -> tuple[list
 
 @functools.lru_cache(256)
 def _statements(text: str) -> list[ast.stmt]:
-    # Indentation means nothing in the language.
-    unindented = "\n".join(line.lstrip() for line in text.replace("\r\n", "\n").split("\n"))
+    # The language allows indentation and empty statements.
+    lines = re.split(r"\r\n?|\n", text)
+    lines = [re.sub(r";[;\s]*", ";", line).lstrip().lstrip(";") for line in lines]
     try:
-        return ast.parse(unindented).body
+        return ast.parse("\n".join(lines)).body
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise errors.LimitError(
             f"for these arrays, the expression must be one that Python can parse: {error}\n"

@@ -21,7 +21,7 @@ class Reduction:
 
     def of(self, operand: "Term") -> "Term":
         options = f"axis={self.axis!r}, keepdims={self.keepdims!r}"
-        options += f", ddof={self.ddof!r}" if self.ddof else ""
+        options += f", ddof={self.ddof!r}" if self.ddof != 0 else ""
         return Term(self.function, f"{self.function}({{0}}, {_escaped(options)})", (operand,), self)
 
     def axes(self, dimensions: int) -> tuple[int, ...]:
