@@ -66,6 +66,12 @@ pub enum ErrorKind {
 }
 
 /// What went wrong, where in the expression, and how to fix it if that is known.
+///
+/// ```
+/// let error = numfuse::Expression::new("1 + sqr(x)").unwrap_err();
+/// assert_eq!((error.kind(), error.span()), (numfuse::ErrorKind::Name, Some(4..7)));
+/// assert_eq!(error.message(), "unknown function 'sqr': did you mean 'sqrt'?");
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 

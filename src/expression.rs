@@ -140,6 +140,13 @@ impl Expression {
 
     /// Evaluates into one output for each result. A result is broadcast to its output's shape,
     /// and converted to its dtype as [`Options::casting`] allows.
+    ///
+    /// ```
+    /// let (x, mut y) = ([1, 2, 3], vec![0.0f32; 3]);
+    /// numfuse::Expression::new("x / 2")?.eval_into(&[(&x).into()], &mut [(&mut y).into()])?;
+    /// assert_eq!(y, [0.5, 1.0, 1.5]);
+    /// # Ok::<(), numfuse::Error>(())
+    /// ```
     #[inline]
     pub fn eval_into(
         &self,

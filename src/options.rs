@@ -56,6 +56,12 @@ impl Default for Options {
 
 /// Bounds on an expression and its evaluation. Past one, the error is
 /// [`ErrorKind::Limit`].
+///
+/// ```
+/// let mut options = numfuse::Options::default();
+/// options.limits.nesting = 2;
+/// assert!(numfuse::Expression::with_options("((((x))))", options).is_err());
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
