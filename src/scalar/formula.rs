@@ -5,9 +5,12 @@ use crate::call::{Call, Prepared};
 use crate::codegen::{Interface, Port, ScalarCode};
 use crate::dtype::DType;
 use crate::error::{ErrorKind, Result};
-use crate::lanes::{Access, Program};
+use crate::lanes::{Access, Program, Type};
 use crate::plan::{Formula, Kernel, Place, Plan, Request, Reuse, Stream, StreamFormat};
 use crate::plan::{TermId, TermKind};
+
+/// How many arguments go in float registers, on both architectures.
+const FLOAT_REGISTERS: usize = 8;
 
 /// The code for `call`, whose inputs are these `sources` among the `parameters`.
 /// `None` if it is interpreted, or needs memory.
@@ -28,6 +31,12 @@ pub(super) fn compile(
     let registers = |dtypes: &[DType]| -> Vec<_> {
         dtypes.iter().flat_map(|&dtype| register_types(dtype)).copied().collect()
     };
+    // Past the registers, a complex number would not be passed as two floats are.
+    if registers(parameters).iter().filter(|it| matches!(it, Type::Float(_))).count()
+        > FLOAT_REGISTERS
+    {
+        return Ok(None);
+    }
     let mut joiner = Joiner {
         plan: &plan,
         scalars: &call.scalars.values,

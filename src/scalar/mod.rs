@@ -113,8 +113,8 @@ impl<P> ScalarFunction<P> {
     }
 
     /// Whether a call goes straight to machine code of its own. It does not under the interpreter,
-    /// or if the expression has arrays inside, as `sum(x * [1, 2])` does. Each call is then an
-    /// evaluation of 0-d arrays.
+    /// if the expression has arrays inside, as `sum(x * [1, 2])` does, or if complex parameters make
+    /// more than eight floats. Each call is then an evaluation of 0-d arrays.
     pub fn is_direct(&self) -> bool {
         self.code.is_some()
     }

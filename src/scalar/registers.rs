@@ -1,6 +1,7 @@
 //! How numbers travel to and from the code of a scalar function.
 
 use half::{bf16, f16};
+use num_complex::Complex;
 
 use crate::codegen::DECLINED;
 use crate::dtype::{DType, Element};
@@ -27,6 +28,7 @@ pub(super) fn register_types(dtype: DType) -> &'static [Type] {
     match dtype {
         DType::Float32 => &[Type::Float(32)],
         DType::Float64 => &[Type::Float(64)],
+        DType::Complex64 | DType::Complex128 => &[Type::Float(64); 2],
         _ => &[Type::Int(64)],
     }
 }
@@ -62,6 +64,16 @@ numbers! {
     bf16 as u64: |it| bf16::to_bits(it).into(), |it| bf16::from_bits(it as u16);
     f32 as f32: f32::from, f32::from;
     f64 as f64: f64::from, f64::from;
+    Complex<f64> as Complex<f64>: Complex::from, Complex::from;
+    // Two `f32`s would share a register on x86_64 and not on aarch64.
+    Complex<f32> as Complex<f64>:
+        |it| each_part(it, |part: f32| f64::from_bits(part.to_bits().into())),
+        |it| each_part(it, |part: f64| f32::from_bits(part.to_bits() as u32));
+}
+
+#[inline(always)]
+fn each_part<T, U>(number: Complex<T>, convert: impl Fn(T) -> U) -> Complex<U> {
+    Complex::new(convert(number.re), convert(number.im))
 }
 
 impl Register for u64 {
@@ -82,5 +94,12 @@ impl Register for f64 {
     #[inline(always)]
     fn accepted(self) -> Option<f64> {
         (self.to_bits() != DECLINED).then_some(self)
+    }
+}
+
+impl Register for Complex<f64> {
+    #[inline(always)]
+    fn accepted(self) -> Option<Complex<f64>> {
+        self.re.accepted().map(|_| self)
     }
 }

@@ -4,8 +4,8 @@ use std::arch::asm;
 use std::hint::black_box;
 
 use numfuse::verify::random_array;
+use numfuse::{Complex, Value, bf16, f16};
 use numfuse::{ErrorKind, Expression, Number, Options, Prototype, Result, ScalarFunction};
-use numfuse::{Value, bf16, f16};
 
 use crate::support::{all_backends, assert_same, compiled_backends, interpreter, label};
 
@@ -69,6 +69,20 @@ fn integers_and_mixtures_have_the_bits_of_arrays() {
     assert_like_arrays::<f64, i64, bool>(&["x < y"]);
     assert_like_arrays::<bool, f32, f32>(&["where(x, y, 2)"]);
     assert_like_arrays::<bool, bool, bool>(&["x ^ ~y"]);
+}
+
+#[test]
+fn complex_numbers_have_the_bits_of_arrays() {
+    type Single = Complex<f32>;
+    type Double = Complex<f64>;
+    assert_like_arrays::<Double, Double, Double>(&["x*x + y", "conj(y)", "exp(x) / y"]);
+    assert_like_arrays::<Single, f32, Single>(&["x*y - 2j", "y"]);
+    assert_like_arrays::<i8, Single, f32>(&["x * abs(y)"]);
+
+    type Many = fn(f64, Double, Double, Double, Double) -> Double;
+    let many = compile::<Many>("a + e", &["a", "b", "c", "d", "e"], &Options::default()).unwrap();
+    let z = Double::new(1.0, 2.0);
+    assert_eq!((many.is_direct(), many.call(1.0, z, z, z, z).unwrap()), (false, z + 1.0));
 }
 
 #[test]
