@@ -8,6 +8,7 @@ mod bands;
 mod cache;
 mod float_mode;
 mod host;
+mod loan;
 mod nest;
 mod pass;
 mod periodic;
@@ -35,7 +36,7 @@ use crate::options::Options;
 use crate::plan::Request;
 use crate::value::Value;
 
-pub(crate) type Addresses = SmallVec<[*mut u8; 8]>;
+pub(crate) type Addresses = SmallVec<[*mut u8; 16]>;
 
 /// The layout of each input that is an array.
 pub(crate) fn layouts(inputs: &[Value<'_>]) -> Vec<Option<Layout>> {

@@ -16,7 +16,7 @@ use crate::codegen::{Cursor, Machine};
 use crate::error::Result;
 use crate::plan::{Kernel, Place, Stream};
 
-pub(super) type Cursors = SmallVec<[Cursor; 8]>;
+pub(super) type Cursors = SmallVec<[Cursor; 16]>;
 
 /// Each stream's cursor at the first element of the nest.
 #[derive(Clone, Default)]

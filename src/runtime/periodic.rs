@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
+use super::loan::Loan;
 use super::nest::Axis;
-use crate::array::Buffer;
 use crate::codegen::Cursor;
 use crate::error::Result;
 use crate::plan::{Kernel, Place};
@@ -33,7 +33,7 @@ struct Repeated {
 }
 
 /// The repeats of each periodic stream, one stream after another.
-pub(super) struct Patterns(Buffer);
+pub(super) struct Patterns(Loan);
 
 /// Cuts `columns` into runs that a pattern covers. The last takes a short remainder too.
 pub(super) fn sweeps(mut columns: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -78,7 +78,7 @@ impl Periodic {
     ///
     /// `origins` has the address of each stream's first element.
     pub unsafe fn patterns(&self, origins: &[Cursor]) -> Result<Patterns> {
-        let buffer = Buffer::new(self.streams.iter().map(|it| self.bytes(it.size)).sum())?;
+        let buffer = Loan::new(self.streams.iter().map(|it| self.bytes(it.size)).sum())?;
         let mut pattern = buffer.as_ptr();
         for &Repeated { stream, stride, size } in &self.streams {
             let (mut filled, length) = (size * self.period, size * self.length());

@@ -3,8 +3,10 @@
 use std::mem::MaybeUninit;
 use std::ops::RangeInclusive;
 
+use smallvec::SmallVec;
+
 use super::bands::Bands;
-use crate::array::Buffer;
+use super::loan::Loan;
 use crate::error::Result;
 use crate::plan::{Place, Plan};
 
@@ -32,7 +34,7 @@ pub(super) struct Stack(#[expect(dead_code, reason = "only kernels read it")] [u
 pub(super) struct Scratch<'a> {
     plan: &'a ScratchPlan,
     stack: *mut u8,
-    heap: Vec<Option<Buffer>>,
+    heap: SmallVec<[Option<Loan>; 16]>,
 }
 
 impl ScratchPlan {
@@ -72,7 +74,7 @@ impl ScratchPlan {
 impl<'a> Scratch<'a> {
     #[inline]
     pub fn new(plan: &'a ScratchPlan, stack: &'a mut MaybeUninit<Stack>) -> Scratch<'a> {
-        Scratch { plan, stack: stack.as_mut_ptr().cast(), heap: Vec::new() }
+        Scratch { plan, stack: stack.as_mut_ptr().cast(), heap: SmallVec::new() }
     }
 
     /// Frees the arrays that are done with, and allocates those that `pass` is the first to use.
@@ -88,7 +90,7 @@ impl<'a> Scratch<'a> {
             if !home.passes.contains(&pass) {
                 *buffer = None;
             } else if buffer.is_none() && home.stack_offset.is_none() {
-                *buffer = Some(Buffer::new(home.bytes)?);
+                *buffer = Some(Loan::new(home.bytes)?);
             }
         }
         Ok(())

@@ -10,12 +10,12 @@ mod tree;
 
 pub(super) use order::ORDERED_LANES;
 
+use super::loan::Loan;
 use super::nest::{Block, Nest};
 use super::pass::{Origins, Pass};
 use super::sweep::Sweep;
 use super::tasks::Crew;
 use super::{Report, cache};
-use crate::array::Buffer;
 use crate::codegen::Machine;
 use crate::error::Result;
 use crate::lanes::Access;
@@ -102,7 +102,7 @@ impl Reduction {
             (depth, largest[axis].end) = (depth + 1, middle);
         }
 
-        let partials = Buffer::new(self.bytes(states) * ((1 << depth) - 1))?;
+        let partials = Loan::new(self.bytes(states) * ((1 << depth) - 1))?;
         let states_of = |subtree: usize, first: usize| match subtree {
             0 => States::Own { cursors: &origins.0, first },
             _ => {

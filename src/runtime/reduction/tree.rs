@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 use super::Reduction;
 use super::order::{Cut, MOST_RUNS, ORDERED_LANES, PAIRWISE_CHAIN, RUN};
 use super::states::{Part, States};
-use crate::array::Buffer;
 use crate::codegen::Cursor;
 use crate::error::Result;
 use crate::runtime::Report;
+use crate::runtime::loan::Loan;
 use crate::runtime::nest::Block;
 use crate::runtime::pass::{Cursors, Origins, Pass};
 use crate::runtime::sweep::Sweep;
@@ -30,7 +30,7 @@ pub struct Tree<'a> {
     pub first: usize,
     pub count: usize,
     /// Room for the right half at each depth.
-    spare: Vec<Buffer>,
+    spare: SmallVec<[Loan; 24]>,
     report: &'a mut Report,
     pub go_on: Option<&'a mut dyn FnMut() -> Result<()>>,
 }
@@ -58,7 +58,7 @@ impl<'a> Tree<'a> {
             origins: Origins(Cursors::from_slice(&origins.0)),
             first,
             count,
-            spare: Vec::new(),
+            spare: SmallVec::new(),
             report,
             go_on: None,
         }
@@ -88,7 +88,7 @@ impl<'a> Tree<'a> {
             few.as_mut_ptr().cast()
         } else {
             if self.spare.len() == depth {
-                self.spare.push(Buffer::new(bytes)?);
+                self.spare.push(Loan::new(bytes)?);
             }
             self.spare[depth].as_ptr()
         };

@@ -92,6 +92,15 @@ fn reductions() {
 }
 
 #[test]
+fn working_memory_is_kept() {
+    assert_never_allocates("x * [1, 2, 3] + k", &[500, 3], 1, |x, k| 3.0 * x + k);
+    assert_never_allocates("sum(x * k, axis=0)", &[100, 1000], 1, |x, k| 100.0 * x * k);
+    assert_never_allocates("sum(x * k)", &[500_000], 2, |x, k| 5e5 * x * k);
+    let stencil = "x[:-8] + x[1:-7] + x[2:-6] + x[3:-5] + x[4:-4] + x[5:-3] + x[6:-2] + x[8:]*k";
+    assert_never_allocates(stencil, &[100], 1, |x, k| (7.0 + k) * x);
+}
+
+#[test]
 fn scalar_calls() {
     let expression = Expression::new("sin(x)").unwrap();
     let sine = expression.scalar_function::<fn(f64) -> f64>(&["x"]).unwrap();
