@@ -20,7 +20,7 @@ struct Formula {
     peers: [&'static str; 2],
 }
 
-const FORMULAS: [Formula; 6] = [
+const FORMULAS: [Formula; 7] = [
     Formula { text: "x*y + 1.5*x", native: |x, y| x * y + 1.5 * x, peers: ["x*y + 1.5*x"; 2] },
     Formula {
         text: "((2*x + 3)*x - y)*x + 0.5*y*y",
@@ -47,6 +47,7 @@ const FORMULAS: [Formula; 6] = [
         native: |x, y| x.sin() * y.ln(),
         peers: ["sin(x) * ln(y)", "sin(x) * log(e(), y)"],
     },
+    Formula { text: "x**y", native: f64::powf, peers: ["x^y"; 2] },
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

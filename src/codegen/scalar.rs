@@ -17,8 +17,8 @@ pub(crate) const DECLINED: u64 = 0x7ffd_3ac1_7fd5_9e37;
 pub(crate) enum Port {
     Argument(usize),
     Result(usize),
-    /// The outcome of a search for a fault, which is `i64::MAX` if there is none.
-    Fault,
+    /// The outcome of one of the searches for a fault, which is `i64::MAX` if there is none.
+    Fault(usize),
 }
 
 /// The registers of a function, and the port for each stream of its program.

@@ -98,8 +98,9 @@ impl Joiner<'_> {
         }
         for fold in &kernel.formula.folds {
             let place = kernel.streams[fold.state].place;
-            self.plan.checks.iter().find(|check| place == Place::Scratch(check.scratch))?;
-            self.store(Port::Fault, moved(&fold.parts[0]));
+            let check =
+                self.plan.checks.iter().position(|it| place == Place::Scratch(it.scratch))?;
+            self.store(Port::Fault(check), moved(&fold.parts[0]));
         }
         Some(())
     }

@@ -61,7 +61,7 @@ impl Translator<'_> {
                     let vector = self.value(operands[0]);
                     results[index] = Some(self.leave(vector, ty, interface.results[index]));
                 }
-                Port::Fault => {
+                Port::Fault(_) => {
                     let vector = self.value(operands[0]);
                     let position = self.leave(vector, ty, ty);
                     let found = self.builder.ins().icmp_imm_s(IntCC::NotEqual, position, i64::MAX);

@@ -86,6 +86,31 @@ fn complex_numbers_have_the_bits_of_arrays() {
 }
 
 #[test]
+fn random_programs_have_the_bits_of_arrays() {
+    let leaves = ["x", "y", "x", "y", "2", "0.5", "int32(x)", "float32(y)"];
+    let forms = [
+        "(A + B)",
+        "(A * B)",
+        "(A - B)",
+        "(A // B)",
+        "maximum(A, B)",
+        "where(A < B, A, y)",
+        "tanh(A)",
+        "log1p(A)",
+        "cos(A)",
+        "round(A)",
+        "float16(A)",
+        "uint8(abs(A) + x)",
+    ];
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..12 {
+        let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
+        let grow = |text: String, _| pick(&forms).replace('B', pick(&leaves)).replace('A', &text);
+        assert_like_arrays::<f64, f32, f64>(&[&(0..5).fold("x".to_owned(), grow)]);
+    }
+}
+
+#[test]
 fn every_arity_takes_its_arguments_in_order() {
     type Integers = fn(i8, i16, i32, i64, u8, u16, u32, i64) -> i64;
     type Mixed = fn(f32, i8, f64, bool, f64, u64, f32, f64) -> f64;
