@@ -107,16 +107,12 @@ pub fn set_num_threads(threads: usize) {
 impl Options {
     /// The code generators that these options allow here, or an error if none can run.
     pub(crate) fn machine(&self) -> Result<Machine> {
-        machine(self)
+        let features @ &Features { isa, .. } = detected()?;
+        if let Some(reason) = features.obstacle() {
+            return Err(Error::cannot_compile(reason));
+        }
+        Ok(Machine { isa: capped(isa, self.isa), allows_wide: self.backend == Backend::Auto })
     }
-}
-
-pub(super) fn machine(options: &Options) -> Result<Machine> {
-    let features @ &Features { isa, .. } = detected()?;
-    if let Some(reason) = features.obstacle() {
-        return Err(Error::cannot_compile(reason));
-    }
-    Ok(Machine { isa: capped(isa, options.isa), allows_wide: options.backend == Backend::Auto })
 }
 
 fn capped(isa: Option<Isa>, cap: Option<Isa>) -> Option<Isa> {

@@ -12,6 +12,7 @@ const LARGEST_KEPT: usize = (1 << 20) - 1;
 
 thread_local! {
     /// Oldest first.
+    #[allow(clippy::vec_box, reason = "a loan takes the box with it")]
     static SHELF: RefCell<Vec<Box<Block>>> = const { RefCell::new(Vec::new()) };
 }
 

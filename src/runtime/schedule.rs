@@ -17,6 +17,8 @@ use crate::plan::{Check, Place, Plan, Request, Reuse};
 
 /// A shorter call is over before a monitor has anything to say, in nanoseconds.
 const WORTH_MONITORING: f64 = 1e6;
+/// A host may say "any number" with a huge one.
+const MOST_THREADS: usize = 1024;
 
 /// How to compute a graph for inputs and outputs of given layouts. It holds no arrays.
 pub(crate) struct Schedule {
@@ -52,7 +54,7 @@ impl Schedule {
 
     fn with(request: Request<'_>, reuse: Reuse) -> Result<Schedule> {
         let (options, plan) = (request.options, Plan::new(request, reuse)?);
-        let machine = host::machine(options)?;
+        let machine = options.machine()?;
         let passes: Vec<Pass> = plan.kernels.iter().map(|it| Pass::new(it, machine)).collect();
         // A band's copy into an overlapping output would come before the next band's reads.
         let bands =
@@ -102,7 +104,7 @@ impl Schedule {
         let (inputs, outputs) = addresses.split_at(addresses.len() - self.results().len());
         let places = Places { inputs, outputs, scalars, counts: &self.plan.counts };
         let mut crew = Crew {
-            threads: self.threads.unwrap_or_else(host::num_threads),
+            threads: self.threads.unwrap_or_else(host::num_threads).min(MOST_THREADS),
             monitor: monitor.filter(|_| self.nanoseconds >= WORTH_MONITORING),
             total: self.nanoseconds,
             finished: 0.0,

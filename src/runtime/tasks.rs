@@ -89,7 +89,9 @@ impl Crew<'_> {
         let start = |thread: usize| (count as u128 * thread as u128 / threads as u128) as usize;
         let queue =
             |thread| Queue { next: AtomicUsize::new(start(thread)), end: start(thread + 1) };
-        let queues: SmallVec<[Queue; 4]> = (0..threads).map(queue).collect();
+        // Filled in place, since it is too large to move cheaply.
+        let mut queues = SmallVec::<[Queue; 64]>::new();
+        queues.extend((0..threads).map(queue));
 
         let (outcome, stopped) = (Mutex::new(Ok(self.report)), AtomicBool::new(false));
         let record = |result: Result<Report>| match (

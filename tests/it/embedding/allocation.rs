@@ -57,7 +57,8 @@ fn assert_never_allocates(text: &str, shape: &[usize], threads: usize, last: fn(
         let output = ArrayViewMut::from_shape(&mut out, result.shape()).unwrap();
         let mut bound = expression.bind(&inputs, &[output]).unwrap();
         drop(inputs);
-        for round in 0..4 {
+        let mut counts = Vec::new();
+        for round in 0..5 {
             let (x, k) = (f64::from(round + 1), 0.5 * f64::from(round));
             let buffer = &mut buffers[round as usize % 2];
             buffer.fill(x);
@@ -66,9 +67,12 @@ fn assert_never_allocates(text: &str, shape: &[usize], threads: usize, last: fn(
                 let report = bound.run(&[shaped(buffer, shape), k.into()], &mut [output]).unwrap();
                 assert_eq!(report.interpreted, 0);
             });
-            assert!(round == 0 || count == 0, "{context} allocated {count} times");
+            counts.push(count);
             assert_eq!(out.last(), Some(&last(x, k)), "{context}");
         }
+        // The first run generates code. Workers start in whichever run first finds them worth it.
+        let allocating = counts[1..].iter().filter(|&&count| count > 0).count();
+        assert!(allocating <= usize::from(threads > 1), "{context} allocated {counts:?} times");
     }
 }
 
@@ -95,7 +99,7 @@ fn reductions() {
 fn working_memory_is_kept() {
     assert_never_allocates("x * [1, 2, 3] + k", &[500, 3], 1, |x, k| 3.0 * x + k);
     assert_never_allocates("sum(x * k, axis=0)", &[100, 1000], 1, |x, k| 100.0 * x * k);
-    assert_never_allocates("sum(x * k)", &[500_000], 2, |x, k| 5e5 * x * k);
+    assert_never_allocates("sum(x * k)", &[500_000], 6, |x, k| 5e5 * x * k);
     let stencil = "x[:-8] + x[1:-7] + x[2:-6] + x[3:-5] + x[4:-4] + x[5:-3] + x[6:-2] + x[8:]*k";
     assert_never_allocates(stencil, &[100], 1, |x, k| (7.0 + k) * x);
 }
