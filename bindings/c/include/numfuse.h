@@ -59,6 +59,9 @@ typedef struct DLManagedTensor {
 // The `kind` of a weak float, in `real`.
 #define NUMFUSE_FLOAT 5
 
+// The `kind` of a weak complex number, with its real and imaginary `parts`.
+#define NUMFUSE_COMPLEX 6
+
 // How a call ended.
 typedef enum numfuse_status {
   // It succeeded.
@@ -89,6 +92,8 @@ typedef enum numfuse_status {
   NUMFUSE_ERROR_INTERRUPTED = 12,
   // numfuse itself is at fault.
   NUMFUSE_ERROR_INTERNAL = 13,
+  // Compiled code was asked for, and this CPU or this process cannot run any.
+  NUMFUSE_ERROR_UNSUPPORTED = 14,
 } numfuse_status;
 
 // An expression. It makes machine code for the dtypes and layouts that it is called with, and
@@ -126,7 +131,9 @@ typedef struct numfuse_features {
   const char *isa;
   // Which loop runs dense data, and why if it is not a wide one.
   const char *fastest_loop;
-  // The width of the widest loop.
+  // Why no compiled code can run, so that "auto" runs the interpreter. Null if it can.
+  const char *interpreter_only;
+  // The width of the widest loop, or zero if there is none.
   int64_t vector_bits;
   // The most threads that a call uses by default.
   int64_t threads;
@@ -305,6 +312,9 @@ struct numfuse_value numfuse_uint(uint64_t natural);
 
 // A weak float.
 struct numfuse_value numfuse_float(double real);
+
+// A weak complex number.
+struct numfuse_value numfuse_complex(double real, double imaginary);
 
 // A weak scalar of this `kind` whose value is not known yet, for numfuse_result_dtypes and
 // numfuse_result_shapes. It is taken to be small and not negative.

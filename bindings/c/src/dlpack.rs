@@ -58,6 +58,7 @@ impl From<DType> for DLDataType {
             Kind::Unsigned => 1,
             Kind::Float if dtype == DType::BFloat16 => 4,
             Kind::Float => 2,
+            Kind::Complex => 5,
             Kind::Bool => 6,
             _ => unreachable!("{dtype} has no DLPack code"),
         };

@@ -15,7 +15,9 @@ pub struct Machine {
     isa: *const c_char,
     /// Which loop runs dense data, and why if it is not a wide one.
     fastest_loop: *const c_char,
-    /// The width of the widest loop.
+    /// Why no compiled code can run, so that "auto" runs the interpreter. Null if it can.
+    interpreter_only: *const c_char,
+    /// The width of the widest loop, or zero if there is none.
     vector_bits: i64,
     /// The most threads that a call uses by default.
     threads: i64,
@@ -35,6 +37,7 @@ static MACHINE: LazyLock<numfuse::Result<Machine>> = LazyLock::new(|| {
         architecture: lasting(features.architecture),
         isa: lasting(features.isa.map_or("", |isa| isa.name())),
         fastest_loop: lasting(&features.fastest_loop),
+        interpreter_only: features.interpreter_only.map_or(std::ptr::null(), lasting),
         vector_bits: features.vector_bits as i64,
         threads: numfuse::num_threads() as i64,
         fma: features.fma,

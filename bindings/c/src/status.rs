@@ -42,6 +42,8 @@ pub enum Status {
     NUMFUSE_ERROR_INTERRUPTED = 12,
     /// numfuse itself is at fault.
     NUMFUSE_ERROR_INTERNAL = 13,
+    /// Compiled code was asked for, and this CPU or this process cannot run any.
+    NUMFUSE_ERROR_UNSUPPORTED = 14,
 }
 
 pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
@@ -84,6 +86,7 @@ impl From<numfuse::Error> for Failure {
             ErrorKind::Memory => Status::NUMFUSE_ERROR_MEMORY,
             ErrorKind::Limit => Status::NUMFUSE_ERROR_LIMIT,
             ErrorKind::Interrupted => Status::NUMFUSE_ERROR_INTERRUPTED,
+            ErrorKind::Unsupported => Status::NUMFUSE_ERROR_UNSUPPORTED,
             _ => Status::NUMFUSE_ERROR_INTERNAL,
         };
         Failure { status, message: error.to_string(), span: error.span() }

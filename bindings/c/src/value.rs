@@ -1,6 +1,6 @@
 //! The value of a variable.
 
-use numfuse::{BigInt, Declared, Scalar, Value};
+use numfuse::{BigInt, Complex, Declared, Scalar, Value};
 
 use crate::dlpack::DLTensor;
 use crate::pointer::borrow;
@@ -16,6 +16,8 @@ pub const NUMFUSE_INT: i32 = 3;
 pub const NUMFUSE_UINT: i32 = 4;
 /// The `kind` of a weak float, in `real`.
 pub const NUMFUSE_FLOAT: i32 = 5;
+/// The `kind` of a weak complex number, with its real and imaginary `parts`.
+pub const NUMFUSE_COMPLEX: i32 = 6;
 
 /// What a numfuse_value holds.
 #[derive(Clone, Copy)]
@@ -60,6 +62,7 @@ impl Argument {
             NUMFUSE_BOOL => Declared::Bool,
             NUMFUSE_INT | NUMFUSE_UINT => Declared::Int,
             NUMFUSE_FLOAT => Declared::Float,
+            NUMFUSE_COMPLEX => Declared::Known(Scalar::Complex(Complex::I)),
             // SAFETY: the caller's contract is the same.
             _ => unsafe {
                 match self.tensor()? {
@@ -78,6 +81,10 @@ impl Argument {
                 NUMFUSE_INT => Scalar::Int(self.payload.integer),
                 NUMFUSE_UINT => BigInt::from(self.payload.natural).into(),
                 NUMFUSE_FLOAT => Scalar::Float(self.payload.real),
+                NUMFUSE_COMPLEX => {
+                    let [real, imaginary] = self.payload.parts;
+                    Scalar::Complex(Complex::new(real, imaginary))
+                }
                 NUMFUSE_TENSOR => Err(Failure::argument("a tensor is not a weak scalar"))?,
                 kind => Err(Failure::argument(format_args!("the kind {kind} has no value")))?,
             })
@@ -113,6 +120,12 @@ pub extern "C" fn numfuse_uint(natural: u64) -> Argument {
 #[unsafe(no_mangle)]
 pub extern "C" fn numfuse_float(real: f64) -> Argument {
     Argument { kind: NUMFUSE_FLOAT, payload: Payload { real } }
+}
+
+/// A weak complex number.
+#[unsafe(no_mangle)]
+pub extern "C" fn numfuse_complex(real: f64, imaginary: f64) -> Argument {
+    Argument { kind: NUMFUSE_COMPLEX, payload: Payload { parts: [real, imaginary] } }
 }
 
 /// A weak scalar of this `kind` whose value is not known yet, for numfuse_result_dtypes and

@@ -46,7 +46,8 @@ static void each_dtype_has_its_code(void) {
       {"int32(x)", {kDLInt, 32, 1}},      {"uint32(x)", {kDLUInt, 32, 1}},
       {"int64(x)", {kDLInt, 64, 1}},      {"uint64(x)", {kDLUInt, 64, 1}},
       {"float16(x)", {kDLFloat, 16, 1}},  {"float32(x)", {kDLFloat, 32, 1}},
-      {"float64(x)", {kDLFloat, 64, 1}},
+      {"float64(x)", {kDLFloat, 64, 1}},  {"complex64(x)", {kDLComplex, 64, 1}},
+      {"complex128(x)", {kDLComplex, 128, 1}},
   };
   for (size_t index = 0; index < sizeof all / sizeof *all; index++) {
     DLManagedTensor *result;
@@ -62,6 +63,7 @@ static void scalars_are_weak(void) {
   ASSERT(integer_result("int64(int8(127) + k)", numfuse_bool(true)) == -128);
   ASSERT(integer_result("int64(float16(2048) + k)", numfuse_float(1)) == 2048);
   ASSERT(integer_result("int64(k >> 60)", numfuse_uint(UINT64_MAX)) == 15);
+  ASSERT(integer_result("int64(imag(k * k))", numfuse_complex(3, 4)) == 24);
   int64_t ten = 10;
   DLTensor strong = {.data = &ten, .device = {kDLCPU, 0}, .dtype = DTYPE(kDLInt, 64)};
   ASSERT(integer_result("uint8(250) + k", numfuse_tensor(&strong)) == 260);
@@ -154,7 +156,7 @@ static void the_backend_is_the_one_chosen(void) {
   OK(numfuse_get_features(&features));
   OK(numfuse_get_features(&again));
   ASSERT(features == again && features->threads >= 1 && features->vector_bits >= 128);
-  ASSERT(!strcmp(numfuse_version(), EXPECTED_VERSION));
+  ASSERT(!features->interpreter_only && !strcmp(numfuse_version(), EXPECTED_VERSION));
 
   ASSERT(assembly_has("backend", "auto", "mul"));
   ASSERT(assembly_has("backend", "interpreter", "the interpreter runs"));
