@@ -91,8 +91,13 @@ impl Buffer {
         let length = bytes.checked_next_multiple_of(HUGE_PAGE)?.checked_add(HUGE_PAGE)?;
         let mut mapping = take_from_pool(length).or_else(|| {
             let mapping = MmapMut::map_anon(length).ok()?;
+            // A huge page that is only partly used would be resident in full.
             #[cfg(target_os = "linux")]
-            mapping.advise(memmap2::Advice::HugePage).ok();
+            {
+                let skipped = mapping.as_ptr().align_offset(HUGE_PAGE);
+                let whole = bytes - bytes % HUGE_PAGE;
+                mapping.advise_range(memmap2::Advice::HugePage, skipped, whole).ok();
+            }
             Some(mapping)
         })?;
         let start = align(NonNull::new(mapping.as_mut_ptr())?, HUGE_PAGE)?;
@@ -149,5 +154,26 @@ fn trim(pool: &mut Vec<Freed>) {
             // SAFETY: nothing reads the contents again before writing them.
             unsafe { mapping.unchecked_advise(memmap2::UncheckedAdvice::Free) }.ok();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pool_reuses_buffers_within_its_limits() {
+        // No other test in this binary has a buffer this large.
+        const BYTES: usize = 100 << 20;
+        let pooled = || POOL.lock().unwrap().iter().filter(|it| it.mapping.len() > BYTES).count();
+        let first = Buffer::new(BYTES).unwrap().as_ptr();
+        assert_eq!(Buffer::new(BYTES - 1000).unwrap().as_ptr(), first);
+
+        drop([(); 7].map(|()| Buffer::new(BYTES).unwrap()));
+        assert_eq!(pooled(), 5);
+        assert!(POOL.lock().unwrap().iter().all(|it| it.is_offered));
+        set_pool_limit(0);
+        drop(Buffer::new(BYTES));
+        assert_eq!(pooled(), 0);
     }
 }

@@ -20,7 +20,8 @@ use crate::value::Scalar;
 /// For each operand `x`, `y` and `w` of a function with the result `z`: what that operand's
 /// tangent `d` adds to the result's. An operand with no rule adds nothing.
 ///
-/// `divide` stands for `/` where both sides may be weak, since that would refuse a zero.
+/// `divide` stands for `/` where both sides may be weak, since that would refuse a zero. A guard
+/// must hold at singular points alone, or the rule's own derivative would be wrong.
 #[rustfmt::skip]
 const RULES: &[(&str, &[&str])] = &[
     ("add", &["d", "d"]),
@@ -33,8 +34,8 @@ const RULES: &[(&str, &[&str])] = &[
     ("positive nextafter", &["d"]),
     ("fma", &["d*y", "x*d", "d"]),
     ("square", &["2*x*d"]),
-    ("sqrt", &["d/(2*z)"]),
-    ("cbrt", &["d/(3*z*z)"]),
+    ("sqrt", &["where((d == 0) & (z == 0), 0, d/(2*z))"]),
+    ("cbrt", &["where((d == 0) & (z == 0), 0, d/(3*z*z))"]),
     ("abs fabs", &["real(d*conj(sign(x)))"]),
     ("sign", &["where((x.imag == 0) & (d.imag == 0), 0, (d - z*real(d*conj(z)))/abs(x))"]),
     ("conj", &["conj(d)"]),
@@ -66,7 +67,7 @@ const RULES: &[(&str, &[&str])] = &[
     ("log1p", &["divide(d, 1 + x)"]),
     // The inner `where` gives an integer base the dtype of the result.
     ("power", &[
-        "where(y == 0, 0, d*y*power(x, y - 1.0))",
+        "p = power(x, y - 1.0); where(((y == 0) | (d == 0)) & isinf(p), 0, d*y*p)",
         "where(z == 0, 0, z*log(where(True, x, z))*d)",
     ]),
     ("sin", &["cos(x)*d"]),
@@ -78,12 +79,15 @@ const RULES: &[(&str, &[&str])] = &[
     ("arctan2", &["h = hypot(x, y); y/h/h*d", "h = hypot(x, y); -(x/h)/h*d"]),
     ("sinh", &["cosh(x)*d"]),
     ("cosh", &["sinh(x)*d"]),
-    ("tanh", &["d/cosh(x)/cosh(x)"]),
+    ("tanh", &["e = exp(-2*copysign(1, x.real)*x); 4*e/((1 + e)*(1 + e))*d"]),
     ("arcsinh", &["d/where(x.imag == 0, hypot(x.real, 1), cosh(z))"]),
     ("arccosh", &["d/(sqrt(x - 1)*sqrt(x + 1))"]),
     ("arctanh", &["divide(d, (1 - x)*(1 + x))"]),
     ("hypot", &["where(z == 0, 0, x/z*d)", "where(z == 0, 0, y/z*d)"]),
-    ("logaddexp", &["where(x == y, 0.5, expit(x - y))*d", "where(x == y, 0.5, expit(y - x))*d"]),
+    ("logaddexp", &[
+        "where((x == y) & isinf(x), 0.5, expit(x - y))*d",
+        "where((x == y) & isinf(x), 0.5, expit(y - x))*d",
+    ]),
     ("erf", &["1.1283791670955126*exp(-x*x)*d"]),
     ("erfc", &["-1.1283791670955126*exp(-x*x)*d"]),
     ("expit", &["z*expit(-x)*d"]),
@@ -96,15 +100,23 @@ const RULES: &[(&str, &[&str])] = &[
 /// The parsed rules of a function.
 fn templates(function: &str) -> Option<&'static Vec<Option<Template>>> {
     static TEMPLATES: OnceBox<FxHashMap<&str, Vec<Option<Template>>>> = OnceBox::new();
-    let parse = |rule: &&str| {
-        let parameters = ["x", "y", "w", "z", "d"].map(String::from).to_vec();
-        let template = || Template::parse(parameters, rule, &Definitions::default());
-        (!rule.is_empty()).then(|| template().expect("a rule is valid"))
-    };
+    let parse =
+        |rule: &&str| (!rule.is_empty()).then(|| template(&["x", "y", "w", "z", "d"], rule));
     let each = |&(names, rules): &(&'static str, &'static [&str])| {
         names.split(' ').map(move |name| (name, rules.iter().map(parse).collect()))
     };
     TEMPLATES.get_or_init(|| Box::new(RULES.iter().flat_map(each).collect())).get(function)
+}
+
+/// Where operands promote one another, a tangent must take the precision of the result too.
+fn widening() -> &'static Template {
+    static WIDENING: OnceBox<Template> = OnceBox::new();
+    WIDENING.get_or_init(|| Box::new(template(&["d", "z"], "d if True else z.real")))
+}
+
+fn template(parameters: &[&str], body: &str) -> Template {
+    let parameters = parameters.iter().copied().map(String::from).collect();
+    Template::parse(parameters, body, &Definitions::default()).expect("a rule is valid")
 }
 
 struct Differentiation<'a> {
@@ -196,7 +208,12 @@ impl Differentiation<'_> {
         let mut sum = None;
         for (rule, operand) in rules.iter().zip(operands) {
             arguments[4] = operand.and_then(|it| self.tangents.get(&it).copied());
-            let (Some(rule), Some(_)) = (rule, arguments[4]) else { continue };
+            let (Some(rule), Some(tangent)) = (rule, arguments[4]) else { continue };
+            if rules.len() > 1 {
+                let widened =
+                    self.program.inline(widening(), &[tangent, id], self.span, self.limits)?;
+                arguments[4] = Some(widened);
+            }
             let arguments = arguments.map(|argument| argument.unwrap_or(absent));
             let share = self.program.inline(rule, &arguments, self.span, self.limits)?;
             let add = |sum| self.program.add(Term::Binary(Binary::Add, sum, share), self.span);
@@ -208,7 +225,8 @@ impl Differentiation<'_> {
 
 fn refuse(what: &str, span: Span) -> Error {
     Error::new(ErrorKind::Type, format!("grad() cannot see through {what}"))
-        .with_help("it works element by element: name the part, as in u = x[1:]; grad(sin(u), u)")
+        .with_help("it works element by element, so differentiate by the part, as in u = x[1:]; grad(sin(u), u), \
+ or compute the part in an earlier call and pass it in")
         .at(span)
 }
 

@@ -51,7 +51,34 @@ fn an_unselected_branch_leaves_no_nan() {
     let x: [Value<'_>; 1] = [(&[-1.0, 0.0, 4.0]).into()];
     assert_evaluates("grad(where(x > 0, sqrt(x), 2*x), x)", &x, "[2, 2, 0.25]");
     assert_evaluates("grad(x**0 + x**2 + x*(1/1e-320 > 0), x)", &x, "[-1.0, 1, 9]");
+    assert_evaluates(
+        "grad(sqrt(maximum(x - 3, 0)) + clip(x - 3, 0, 9)**0.25, x)",
+        &x,
+        "[0, 0, 0.75]",
+    );
     assert_evaluates("grad(x + inf, x)", &x, "[1.0, 1, 1]");
+}
+
+#[test]
+fn a_tangent_is_promoted_with_its_value() {
+    let x: [Value<'_>; 1] = [(&[1.0, 2.0]).into()];
+    for (y, expected) in [
+        ("(h + x)*1e5", "[1e5, 1e5]"),
+        ("where(x > 0, h, x)/3", "[1/3, 1/3]"),
+        ("maximum(h, -x)*1e-9", "[1e-9, 1e-9]"),
+        ("fma(x, x, h)*0.1", "[0.1, 0.1]"),
+    ] {
+        assert_evaluates(&format!("h = float16(x); grad({y}, h)"), &x, expected);
+    }
+}
+
+#[test]
+fn a_guard_does_not_flatten_the_next_derivative() {
+    let x: [Value<'_>; 1] = [(&[0.0]).into()];
+    assert_evaluates("grad(grad(logaddexp(x, 0), x), x)", &x, "[0.25]");
+    assert_evaluates("grad(grad(sqrt(1 + x*x), x), x)", &x, "[1.0]");
+    assert_evaluates("b = float64(2); grad(grad(b**x, b), x)", &x, "[0.5]");
+    assert_evaluates("grad(grad(tanh(x + [-800, 800]), x), x) == 0", &x, "[True, True]");
 }
 
 #[test]

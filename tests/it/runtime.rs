@@ -127,6 +127,31 @@ fn streaming_stores_cover_unaligned_rows_and_rare_lanes() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn streaming_stores_give_the_bits_of_ordinary_ones() {
+    let x = ramp(6_000_006);
+    let inputs = [shaped(&x, &[2_000_002, 3])];
+    let flat: [Value<'_>; 1] = [(&x).into()];
+    for (text, inputs) in [
+        ("x*[1, 2, 3]", &inputs),
+        ("float32(x), x > 0", &flat),
+        ("complex(x[::2], x[1::2])", &flat),
+    ] {
+        let expected = run(text, inputs, &options(numfuse::Backend::Cranelift, None)).unwrap().0;
+        for options in
+            compiled_backends().into_iter().filter(|it| it.backend == numfuse::Backend::Auto)
+        {
+            let expression = Expression::with_options(text, options.clone()).unwrap();
+            let plan = expression.explain(inputs, Stage::Plan).unwrap();
+            assert_eq!(plan.contains("streaming"), plan.contains("runs the wide"), "{plan}");
+            for (actual, expected) in expression.eval_all(inputs).unwrap().iter().zip(&expected) {
+                assert!(actual.as_bytes() == expected.as_bytes(), "{text} on {}", label(&options));
+            }
+        }
+    }
+}
+
+#[test]
 fn a_monitor_sees_progress_and_can_stop_a_call() {
     let endless = Layout::strided(DType::Float64, &[1 << 30], &[0]);
     let x = ramp(1000);
