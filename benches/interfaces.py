@@ -89,7 +89,7 @@ def compare_files(folder: Path) -> None:
                 start = time.perf_counter()
                 run(*command, cwd=folder)
                 samples[name].append(time.perf_counter() - start)
-        assert np.allclose(*(np.load(folder / f"{name}.npy") for name in commands), 0, 1e-14)
+        assert np.allclose(np.load(folder / "numfuse.npy"), np.load(folder / "numpy.npy"), 0, 1e-14)
         ours, theirs = map(statistics.median, samples.values())
         print(f"{text}, file to file: {ours * 1e3:.0f} ms, {theirs / ours:.2f}x a NumPy script")
 

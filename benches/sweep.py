@@ -106,7 +106,7 @@ def operands(dtype: str, side: int) -> dict[str, Array]:
     def draw(low: float, high: float, dtype: str = dtype) -> Array:
         values = random.uniform(low, high, (side, side))
         if dtype.startswith("complex"):
-            return (values * np.exp(1j * random.uniform(-1, 1, values.shape))).astype(dtype)
+            values = values * np.exp(1j * random.uniform(-1, 1, values.shape))
         return values < (low + high) / 2 if dtype == "bool" else values.astype(dtype)
 
     return {

@@ -15,7 +15,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from mpmath import mp  # type: ignore[import-untyped]
+from mpmath import mp
 
 mp.prec = 240
 
@@ -76,7 +76,7 @@ def remez(grid: list[Real], targets: list[Real], weights: list[Real], terms: int
             for x, t, w in zip(grid, targets, weights, strict=False)
         ]
         if max(map(abs, errors)) <= 1.01 * abs(level):
-            return coefficients
+            return list(coefficients)
         places = alternating_peaks(errors, abs(level), terms + 1)
     raise ArithmeticError("the exchange did not converge")
 

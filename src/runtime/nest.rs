@@ -1,5 +1,6 @@
 //! A kernel's loops, merged where memory allows, and the blocks that they are cut into.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
@@ -100,22 +101,25 @@ impl Nest {
         axes.map(|(_, range)| range.len()).product()
     }
 
-    /// The extents of a tile of about `budget` kept elements. It spans all reduced axes, and in
-    /// a reduction it covers adjacent states.
-    pub fn tile(&self, mut budget: usize) -> Shape {
+    /// The extents of a tile of about `budget` kept elements. It spans all reduced axes. If the
+    /// kernel `reduces`, even over no axis, a tile covers adjacent states.
+    pub fn tile(&self, mut budget: usize, reduces: bool) -> Shape {
         let mut tile: Shape =
             self.axes.iter().map(|it| if it.reduced { it.extent } else { 1 }).collect();
         let mut fastest_first: SmallVec<[usize; 4]> = (0..tile.len()).rev().collect();
-        let reduces = self.axes.iter().any(|axis| axis.reduced);
         if self.is_crossed && !reduces {
             tile[self.row] = self.axes[self.row].extent.min(TRANSPOSED_TILE);
             budget = budget.min(TRANSPOSED_TILE.pow(2)) / tile[self.row];
             fastest_first.retain(|axis| *axis != self.row);
         }
         for axis in fastest_first.into_iter().filter(|&axis| !self.axes[axis].reduced) {
-            // Cuts fall between whole rounds of any loop, and between cache lines.
-            let vectors = axis == self.column && !self.axes[axis].reduced;
-            let wanted = if vectors { budget.max(1).next_multiple_of(128) } else { budget.max(1) };
+            let wanted = match axis.cmp(&self.column) {
+                // These are short, and a cut in one would part the states of adjacent columns.
+                Ordering::Greater => usize::MAX,
+                // Cuts fall between whole rounds of any loop, and between cache lines.
+                Ordering::Equal => budget.max(1).next_multiple_of(128),
+                Ordering::Less => budget.max(1),
+            };
             tile[axis] = self.axes[axis].extent.min(wanted);
             budget = if tile[axis] == self.axes[axis].extent { budget / tile[axis] } else { 1 };
         }

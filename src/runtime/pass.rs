@@ -69,8 +69,8 @@ impl Pass {
         let kept = nest.count(&nest.whole, false);
         let budget = (kept as f64 / tasks).ceil() as usize;
         let reduction = (!folds.is_empty()).then(|| Reduction::new(kernel, &nest, machine));
-        let tile =
-            nest.tile(reduction.as_ref().map_or(budget, |_| Reduction::budget(&nest, budget)));
+        let budget = reduction.as_ref().map_or(budget, |_| Reduction::budget(&nest, budget));
+        let tile = nest.tile(budget, reduction.is_some());
         let route = |(index, stream): (usize, &Stream)| Route {
             place: stream.place,
             offset: stream.offset,

@@ -275,3 +275,22 @@ fn any_and_all_stop_once_they_know() {
         }
     }
 }
+
+#[test]
+fn tiles_keep_their_states_apart_in_any_nest() {
+    let x = verify::random_array(DType::Int32, &[600 * 9 * 8 * 8], 4).unwrap();
+    let x = x.as_slice::<i32>().unwrap();
+    let cases: [(&str, &[usize]); 4] = [
+        ("max(x + x.T, axis=())", &[300, 300]),
+        ("sum((x + x.T)[None], axis=0)", &[300, 300]),
+        ("sum(x[:, :, :7, :7]//3, axis=(0, 3))", &[600, 9, 8, 8]),
+        ("sum(x[:, :, :7, :7, :7, :7]//3, axis=0)", &[9, 9, 8, 8, 8, 8]),
+    ];
+    for (text, shape) in cases {
+        let inputs = [shaped(&x[..shape.iter().product()], shape)];
+        let expected = eval(text, &inputs, &crate::support::interpreter());
+        for options in compiled_backends() {
+            assert_same(&eval(text, &inputs, &options).view(), &expected.view(), text);
+        }
+    }
+}
