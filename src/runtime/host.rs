@@ -1,5 +1,6 @@
 //! What the machine and the environment offer.
 
+use std::fmt::Display;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -37,8 +38,8 @@ fn detected() -> Result<&'static Features> {
 }
 
 fn survey() -> Result<Features> {
-    variable::<NonZero<usize>>("NUMFUSE_THREADS")?;
-    let (detected, cap) = (detect(), variable::<Isa>("NUMFUSE_ISA")?);
+    chosen_threads()?;
+    let (detected, cap) = (detect(), variable("NUMFUSE_ISA", str::parse::<Isa>)?);
     let is_too_old = cfg!(target_arch = "x86_64") && detected.is_none();
     permission::probe();
     let isa = capped(detected, cap);
@@ -64,7 +65,7 @@ fn survey() -> Result<Features> {
 fn threads() -> &'static AtomicUsize {
     THREADS.get_or_init(|| {
         // A malformed value is reported by `features`, and so by every evaluation.
-        let chosen = variable("NUMFUSE_THREADS").ok().flatten();
+        let chosen = chosen_threads().ok().flatten();
         let threads = chosen.or_else(|| std::thread::available_parallelism().ok());
         Box::new(AtomicUsize::new(threads.map_or(1, NonZero::get)))
     })
@@ -119,11 +120,15 @@ fn capped(isa: Option<Isa>, cap: Option<Isa>) -> Option<Isa> {
     isa.map(|isa| isa.min(cap.unwrap_or(isa)))
 }
 
-fn variable<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str) -> Result<Option<T>> {
+fn chosen_threads() -> Result<Option<NonZero<usize>>> {
+    variable("NUMFUSE_THREADS", |text| text.parse().or(Err("expected a whole number, at least 1")))
+}
+
+fn variable<T, E: Display>(name: &str, parse: fn(&str) -> Result<T, E>) -> Result<Option<T>> {
     let text = std::env::var(name).ok().filter(|text| !text.is_empty());
     let invalid =
         |text: &str, cause| Error::new(ErrorKind::Value, format!("{name}={text}: {cause}"));
-    text.map(|text| text.parse().map_err(|cause| invalid(&text, cause))).transpose()
+    text.map(|text| parse(&text).map_err(|cause| invalid(&text, cause))).transpose()
 }
 
 #[cfg(target_arch = "x86_64")]
