@@ -12,7 +12,7 @@ from typing import Any
 from peers.workloads import Array, Workload
 
 _REDUCTIONS = {"sum", "prod", "min", "max", "mean", "var", "std"}
-_CASTS = {"int8", "int16", "int32", "int64", "uint8", "uint16", "float32", "float64"}
+_CASTS = {"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "float32", "float64"}
 _UFUNCS: dict[type, str] = {
     ast.Add: "add",
     ast.Sub: "subtract",
@@ -22,6 +22,7 @@ _UFUNCS: dict[type, str] = {
     ast.Mod: "remainder",
     ast.BitAnd: "bitwise_and",
     ast.BitOr: "bitwise_or",
+    ast.BitXor: "bitwise_xor",
     ast.Lt: "less",
     ast.Gt: "greater",
 }
@@ -121,6 +122,8 @@ def for_numpy(workload: Workload, has_out: bool) -> str:
             last = f"np.{_UFUNCS[type(op)]}({ast.unparse(left)}, {ast.unparse(right)}, out=out)"
         case ast.Call(ast.Attribute(operand, "astype")):
             last = f"out[...] = {ast.unparse(operand)}"
+        case ast.Call(ast.Attribute(_, "where")):
+            last = f"out[...] = {ast.unparse(result)}"
         case _:
             last = f"{ast.unparse(result)[:-1]}, out=out)"
     return function(workload, has_out, [*lines, last])
@@ -152,6 +155,11 @@ def for_numexpr(
                 return hand(f"{operand}.{name}({', '.join(map(ast.unparse, keywords))})")
             case ast.Call(ast.Name("float32"), [argument]):
                 return f"({ast.unparse(argument)}) * {hand('np.array(1, np.float32)')}"
+            case ast.Call(ast.Name("uint16"), [ast.Name(name)]):
+                # numexpr widens a small integer as it reads it.
+                return name
+            case ast.Call(ast.Name("uint32"), [argument]):
+                return f"({ast.unparse(argument)}) & {2**32 - 1}"
             case ast.Call(ast.Name(dtype), [argument]) if dtype == expected.dtype.name:
                 # Storing the result casts it.
                 return ast.unparse(argument)
@@ -180,6 +188,9 @@ def for_numba_array(workload: Workload, expected: Array, has_out: bool) -> str:
     lines, result = _rewrite(workload, _typed_literals(workload, expected, rule))
     store = "out[:] = " if expected.ndim else "out[()] = "
     last = (store if has_out else "return ") + ast.unparse(result)
+    if not has_out and expected.dtype.name == "uint32" and isinstance(result, ast.BinOp):
+        # A literal has widened the result to `int64`.
+        last = f"return ({ast.unparse(result)}).astype(np.uint32)"
     return function(workload, has_out, [*lines, last])
 
 
@@ -201,6 +212,9 @@ def for_numba_loop(
                 return f"{name}[{', '.join(map('{} + {}'.format, indices, starts))}]"
             case ast.Call(ast.Name("clip"), arguments):
                 return "min(max({}, {}), {})".format(*map(ast.unparse, arguments))
+            case ast.Call(ast.Name("where"), arguments):
+                # `np.where` would allocate an array for each element.
+                return "({1}) if ({0}) else ({2})".format(*map(ast.unparse, arguments))
             case ast.Call():
                 return f"np.{ast.unparse(node)}"
         return None

@@ -70,8 +70,21 @@ class Workload:
         return not self.calls.isdisjoint(MATH_FUNCTIONS)
 
 
-def load() -> dict[str, Workload]:
-    tables = tomllib.loads((Path(__file__).parent.parent / "workloads.toml").read_text())
+def known() -> dict[str, Workload]:
+    return load() | load("fields")
+
+
+def select(names: list[str] | None) -> list[Workload]:
+    """By default those of workloads.toml. The name `fields` stands for all of fields.toml."""
+    groups = {name: [workload] for name, workload in known().items()}
+    groups["fields"] = list(load("fields").values())
+    if unknown := [name for name in names or () if name not in groups]:
+        raise LookupError(f"no workload is called {', '.join(unknown)}: try {', '.join(groups)}")
+    return [workload for name in names or load() for workload in groups[name]]
+
+
+def load(file: str = "workloads") -> dict[str, Workload]:
+    tables = tomllib.loads((Path(__file__).parent.parent / f"{file}.toml").read_text())
     workloads = {}
     for name, table in tables.items():
         text = table.pop("expr")
