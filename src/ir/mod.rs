@@ -17,6 +17,7 @@ mod functions;
 mod graph;
 mod host;
 mod inline;
+mod names;
 mod op;
 mod promote;
 mod resolve;

@@ -2,7 +2,6 @@
 //!
 //! Statements end here: a local name becomes the term that was assigned to it.
 
-use std::f64::consts;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,7 +9,11 @@ use smallvec::{SmallVec, smallvec};
 
 use super::definitions::Defined;
 use super::functions::{EXPONENT, MANTISSA, Rule};
-use super::{Callback, Definitions, FUNCTIONS, Function, Group};
+use super::names::{
+    MODULES, attribute, callee, constant, dtype, dtype_argument, dtype_named, numpy_constant,
+    unknown_variable,
+};
+use super::{Callback, Definitions, Function};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Span};
 use crate::options::Limits;
@@ -40,7 +43,7 @@ pub(super) struct Program {
 impl Program {
     /// The error for the input `name`, if only the variables in `known` have values.
     pub fn undefined(&self, name: &str, known: &[&str]) -> Error {
-        let error = misspelled("variable", name, nearest(name, known.iter().copied()));
+        let error = unknown_variable(name, known);
         let is_use =
             |term: &Term| matches!(term, &Term::Input(input) if self.inputs[input] == name);
         match self.terms.iter().find(|(term, _)| is_use(term)) {
@@ -283,7 +286,14 @@ impl<'a> Resolver<'a> {
             ));
         }
 
-        let function = callee(call, self.definitions).map_err(|error| error.at(call.name.span))?;
+        let function = callee(call, self.definitions).map_err(|error| match self.module(call) {
+            Some(module) => {
+                Error::new(ErrorKind::Name, format!("'{module}.' cannot precede a function"))
+                    .with_help(format!("drop it: {name}(...)"))
+                    .at(span)
+            }
+            None => error.at(call.name.span),
+        })?;
         if matches!(name, "min" | "max") && !call.is_method && call.arguments.len() > 1 {
             let message =
                 format!("{name}() reduces one array, so its second argument would be an axis");
@@ -292,11 +302,17 @@ impl<'a> Resolver<'a> {
             );
             return Err(Error::new(ErrorKind::Type, message).with_help(help));
         }
+        if name == "where" && call.arguments.len() + call.keywords.len() == 1 {
+            return Err(Error::new(ErrorKind::Type, "there is no where() of one argument")
+                .with_help("write where(condition, x, y), or find the indices with NumPy"));
+        }
         let arguments = self.bind(function, call).map_err(|error| {
-            error.with_help(format!(
-                "{}({}): {}",
-                function.name, function.parameters, function.summary
-            ))
+            let Function { name, parameters, summary, .. } = function;
+            let asks_dtype = call.keywords.iter().any(|(keyword, _)| keyword.text == "dtype");
+            error.with_help(match asks_dtype && !parameters.contains("dtype") {
+                true => format!("convert instead: {name}(float32(x)), or float32({name}(x))"),
+                false => format!("{name}({parameters}): {summary}"),
+            })
         })?;
         Ok(match function.rule {
             Rule::Frexp => {
@@ -315,6 +331,13 @@ impl<'a> Resolver<'a> {
             }
             _ => Term::Call(function, arguments),
         })
+    }
+
+    /// The module that a method seems to be called on, as in `math.sin(x)`.
+    fn module(&self, call: &Call) -> Option<&str> {
+        let receiver = call.arguments.first().filter(|_| call.is_method)?;
+        let &Term::Input(input) = self.term(self.resolved[*receiver]) else { return None };
+        Some(self.program.inputs[input].as_str()).filter(|name| MODULES.contains(name))
     }
 
     fn is_variable(&self, term: TermId) -> bool {
@@ -389,135 +412,4 @@ impl<'a> Resolver<'a> {
 /// The row for a name that is known to be in the table.
 pub(super) fn known(name: &str) -> &'static Function {
     Function::named(name).expect("the function is in the table")
-}
-
-fn callee(call: &Call, definitions: &Definitions) -> Result<&'static Function> {
-    let name = call.name.text.as_str();
-    let is_method = |function: &Function| {
-        matches!(function.rule, Rule::Reduce(_) | Rule::Cast | Rule::Conjugate)
-    };
-    match Function::named(name) {
-        Some(function) if !call.is_method || is_method(function) => Ok(function),
-        Some(_) => Err(Error::new(ErrorKind::Name, format!("'{name}' is not a method"))
-            .with_help(format!("write {name}(x, ...)"))),
-        None if call.is_method => {
-            let methods = FUNCTIONS.iter().filter(|function| is_method(function));
-            Err(unknown("method", name, methods.flat_map(Function::names)))
-        }
-        None if matches!(name, "array" | "asarray") => Err(unknown("function", name, [])
-            .with_help("a list is an array already: write [1, 2], or float32([1, 2])")),
-        None => Err(unknown(
-            "function",
-            name,
-            definitions.function_names().chain(
-                FUNCTIONS
-                    .iter()
-                    .flat_map(Function::names)
-                    .chain(dtype_names())
-                    .map(|name| -> &str { name }),
-            ),
-        )),
-    }
-}
-
-fn attribute(base: TermId, name: &Name) -> Result<Term> {
-    match name.text.as_str() {
-        "T" => Ok(Term::Transpose(base)),
-        part @ ("real" | "imag") => Ok(Term::Call(known(part), smallvec![Some(base)])),
-        other => Err(unknown("attribute", other, []).at(name.span).with_help(
-            "a value has .T, .real, .imag, .conj(), .astype(dtype) and reductions such as .sum()",
-        )),
-    }
-}
-
-fn constant(name: &str) -> Option<f64> {
-    match name {
-        "pi" => Some(consts::PI),
-        "inf" => Some(f64::INFINITY),
-        "nan" => Some(f64::NAN),
-        _ => None,
-    }
-}
-
-fn numpy_constant(name: &str) -> Result<Term> {
-    let value = match name {
-        "newaxis" => return Ok(Term::None),
-        _ if dtype_named(name).is_some() || Function::named(name).is_some() => {
-            let error = Error::new(ErrorKind::Type, format!("'{name}' is a function, not a value"));
-            return Err(error.with_help(format!("call it: {name}(x)")));
-        }
-        "e" => Some(consts::E),
-        "euler_gamma" => Some(consts::EULER_GAMMA),
-        _ => constant(name),
-    };
-    let names = ["pi", "e", "inf", "nan", "euler_gamma", "newaxis"];
-    value
-        .map(|value| Term::Number(Scalar::Float(value)))
-        .ok_or_else(|| unknown("constant", name, names))
-}
-
-/// The argument of a cast that names its dtype. A name there is no variable.
-fn dtype_argument(kind: &ExprKind) -> Option<ExprId> {
-    let ExprKind::Call(call) = kind else { return None };
-    Function::named(&call.name.text).filter(|function| function.group == Group::Cast)?;
-    let by_keyword = call.keywords.iter().find(|(keyword, _)| keyword.text == "dtype");
-    call.arguments.get(1).or(by_keyword.map(|(_, value)| value)).copied()
-}
-
-fn dtype(kind: &ExprKind) -> Result<DType> {
-    let (ExprKind::Name(Name { text, .. }) | ExprKind::Text(text)) = kind else {
-        return Err(Error::new(ErrorKind::Type, "expected a dtype, such as float32"));
-    };
-    // Python's own types are dtypes to `astype`, but calling one is no cast of an array.
-    match text.as_str() {
-        "int" => Ok(DType::Int64),
-        "float" => Ok(DType::Float64),
-        "complex" => Ok(DType::Complex128),
-        name => dtype_named(name).ok_or_else(|| unknown("dtype", name, dtype_names())),
-    }
-}
-
-pub(super) fn dtype_named(name: &str) -> Option<DType> {
-    DType::from_name(match name {
-        "bool_" => "bool",
-        "half" => "float16",
-        "single" => "float32",
-        "double" => "float64",
-        "csingle" => "complex64",
-        "cdouble" => "complex128",
-        "intp" | "int_" => "int64",
-        _ => name,
-    })
-}
-
-fn dtype_names() -> impl Iterator<Item = &'static str> {
-    DType::ALL.iter().map(|dtype| dtype.name())
-}
-
-/// Refuses a name, and offers the nearest of the `known` ones if it is near enough.
-fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
-    let nearest = match name {
-        "int" => Some("int64"),
-        "float" => Some("float64"),
-        "ln" => Some("log"),
-        "sigmoid" => Some("expit"),
-        _ => nearest(name, known),
-    };
-    misspelled(what, name, nearest)
-}
-
-/// The known name that `name` is most likely a slip for.
-fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    if name.len() > 32 {
-        return None;
-    }
-    let lowercase = name.to_lowercase();
-    let distance = |known: &str| strsim::osa_distance(&lowercase, &known.to_lowercase());
-    let nearest = known.into_iter().min_by_key(|known| distance(known));
-    nearest.filter(|known| distance(known) <= name.len() / 3)
-}
-
-fn misspelled(what: &str, name: &str, nearest: Option<&str>) -> Error {
-    let guess = nearest.map_or(String::new(), |nearest| format!(": did you mean '{nearest}'?"));
-    Error::new(ErrorKind::Name, format!("unknown {what} '{name}'{guess}"))
 }

@@ -1,6 +1,6 @@
 //! The shape of every node, given the shapes of the inputs.
 
-use super::{Axes, AxisMap, AxisSet, Graph, NodeId, NodeKind, Scalars};
+use super::{Axes, AxisMap, AxisSet, Graph, NodeId, NodeKind, Scalars, View};
 use crate::array::{Shape, element_count, format_shape};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Limits;
@@ -34,12 +34,27 @@ impl Shapes {
                 check_size(&shape, limits)?;
                 Ok((shape, detail))
             });
-            let explain = |error: Error| {
-                error.at(node.span).with_facts(input_shapes(graph, NodeId(index as u32), inputs))
-            };
-            shapes.nodes.push(inferred.map_err(explain)?);
+            let explain = |error| shapes.explain(error, graph, NodeId(index as u32), inputs);
+            let inferred = inferred.map_err(explain)?;
+            shapes.nodes.push(inferred);
         }
         Ok(shapes)
+    }
+
+    /// Points an error at `node`, with the shapes that led to it.
+    fn explain(&self, error: Error, graph: &Graph, node: NodeId, inputs: &[Value<'_>]) -> Error {
+        let error = error.at(graph[node].span).with_facts(input_shapes(graph, node, inputs));
+        let dropped_axes = |it: NodeId| {
+            matches!(graph[it].kind, NodeKind::View(_, View::Drop(_))) && !self.of(it).is_empty()
+        };
+        let is_broadcast = matches!(graph[node].kind, NodeKind::Apply(..));
+        if is_broadcast
+            && error.kind() == ErrorKind::Value
+            && ancestry(graph, node).any(dropped_axes)
+        {
+            return error.with_help("a reduction drops its axes, unless it is given keepdims=True");
+        }
+        error
     }
 
     pub fn of(&self, node: NodeId) -> &[usize] {
@@ -153,25 +168,30 @@ fn check_size(shape: &[usize], limits: &Limits) -> Result<()> {
     })
 }
 
-/// Describes the arrays that `root` is computed from.
-fn input_shapes(graph: &Graph, root: NodeId, inputs: &[Value<'_>]) -> Vec<String> {
+/// `root` and the nodes that it is computed from, from first to last.
+fn ancestry(graph: &Graph, root: NodeId) -> impl Iterator<Item = NodeId> {
     let mut reached = vec![false; root.index() + 1];
     reached[root.index()] = true;
-    let mut facts = Vec::new();
     for (index, node) in graph.nodes[..=root.index()].iter().enumerate().rev() {
         match node.kind {
             _ if !reached[index] => {}
-            NodeKind::Input(input) | NodeKind::Part(input, _) => {
-                let array = graph.names.get(input).zip(inputs[input].as_array());
-                facts.extend(array.map(|(name, array)| {
-                    format!("{name} has shape {}", format_shape(array.shape()))
-                }));
-            }
             NodeKind::Count(operand, _) => reached[operand.index()] = true,
             _ => node.kind.operands().iter().for_each(|operand| reached[operand.index()] = true),
         }
     }
-    facts.reverse();
+    (0..=root.0).map(NodeId).filter(move |node| reached[node.index()])
+}
+
+/// Describes the arrays that `root` is computed from.
+fn input_shapes(graph: &Graph, root: NodeId, inputs: &[Value<'_>]) -> Vec<String> {
+    let describe = |node| {
+        let (NodeKind::Input(input) | NodeKind::Part(input, _)) = graph[node].kind else {
+            return None;
+        };
+        let (name, array) = graph.names.get(input).zip(inputs[input].as_array())?;
+        Some(format!("{name} has shape {}", format_shape(array.shape())))
+    };
+    let mut facts: Vec<String> = ancestry(graph, root).filter_map(describe).collect();
     facts.dedup();
     facts
 }

@@ -119,7 +119,8 @@ impl Source {
             return Err(error.with_facts(names.iter().cloned()));
         }
         if !outputs.is_empty() && outputs.len() != results {
-            return Err(miscount("output", results, outputs.len()));
+            return Err(miscount("output", results, outputs.len())
+                .with_help("give one output for each result, as in out=(a, b)"));
         }
         Typer::run(&self.program, inputs, self.dialect, limits)?.finish(outputs, casting)
     }

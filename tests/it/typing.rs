@@ -311,3 +311,17 @@ fn an_output_takes_what_the_casting_rule_allows() {
     assert_eq!(store::<f64>("float32(1)", Casting::No), Err(ErrorKind::Type));
     assert_eq!(store::<i64>("1, 2", Casting::No), Err(ErrorKind::Value));
 }
+
+#[test]
+fn a_common_mistake_is_told_its_fix() {
+    let a = [crate::support::shaped(&[0.0; 6], &[2, 3])];
+    for (text, says) in [
+        ("a[a > 1]", "no indexing by masks"),
+        ("a - 2*mean(a, axis=1)", "keepdims=True"),
+        ("a - a.T * mean(a)", "x[:, None]"),
+        ("sum(a, a)", "is an axis"),
+    ] {
+        let error = refusal(text, &a).to_string();
+        assert!(error.contains(says), "`{text}`: {error}");
+    }
+}

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser};
 use numfuse::{Backend, Options, Stage};
 
@@ -84,6 +85,21 @@ Examples:
         #[arg(long)]
         json: bool,
     },
+}
+
+impl Command {
+    /// The process's own arguments. It exits if they make no command.
+    pub fn from_environment() -> Command {
+        Command::try_parse().unwrap_or_else(|mut error| {
+            let has_tip = error.get(ContextKind::SuggestedSubcommand).is_some();
+            if error.kind() == ErrorKind::InvalidSubcommand && !has_tip {
+                let tip =
+                    "a command comes before the expression, as in: numfuse eval '2*a' a=a.npy";
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
+            error.exit()
+        })
+    }
 }
 
 #[derive(Args)]

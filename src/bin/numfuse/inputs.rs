@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use numfuse::{DType, ErrorKind, Expression, Options, Value};
+use numfuse::{Array, DType, ErrorKind, Expression, Options, Value};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::arguments::Program;
@@ -26,7 +26,8 @@ impl Bound {
         let names: Vec<&str> = given.names().collect();
         let expression = Expression::with_bound_names(&program.expression, options, &names)
             .map_err(|error| unparsable(&program.expression, error))?;
-        let sources = given.sources(expression.inputs())?;
+        let sources = (given.sources(expression.inputs()))
+            .map_err(|failure| mistyped_option(&program.expression).unwrap_or(failure))?;
         given.warn_of_unused(expression.inputs());
 
         let load = |(name, source): (&String, &Source)| match source {
@@ -43,6 +44,14 @@ impl Bound {
     /// The values, in the order of [`Expression::inputs`].
     pub fn values(&self) -> Vec<Value<'_>> {
         self.operands.iter().map(Operand::value).collect()
+    }
+
+    /// The arrays that were made up for dtypes.
+    pub fn made_up(&mut self) -> impl Iterator<Item = &mut Array> {
+        self.operands.iter_mut().filter_map(|operand| match operand {
+            Operand::MadeUp(array) => Some(array),
+            _ => None,
+        })
     }
 
     /// Says where a shape came from, if `error` may be about one that was assumed.
@@ -93,6 +102,10 @@ impl<'a> Given<'a> {
     fn add(&mut self, name: String, text: &'a str) -> Result<()> {
         if text.trim().is_empty() {
             return Err(Failure::usage(format!("nothing follows '{name}='")));
+        }
+        if text.ends_with(',') && !Path::new(text).exists() {
+            return Err(Failure::usage(format!("'{name}={text}' ends with a comma"))
+                .help("there are only spaces between arguments"));
         }
         if let Some(earlier) = self.text_of(&name) {
             let message = format!("'{name}' is given twice: {name}={earlier} and {name}={text}");
@@ -181,14 +194,19 @@ fn unparsable(expression: &str, error: numfuse::Error) -> Failure {
         return Failure::usage(format!("expected an expression, found '{expression}'"))
             .help("the expression comes first, as in: numfuse eval '2*a' a=a.npy");
     }
-    error.into()
+    mistyped_option(expression).unwrap_or_else(|| error.into())
+}
+
+/// An expression may begin with `-`, so a mistyped option is taken for one.
+fn mistyped_option(expression: &str) -> Option<Failure> {
+    let failure = || Failure::usage(format!("unknown option '{expression}'")).help("see --help");
+    expression.starts_with("--").then(failure)
 }
 
 /// Guesses how an argument came to be neither a `NAME=VALUE` nor an archive.
 fn stray(argument: &str, expression: &str) -> Failure {
-    // An expression may begin with `-`, so a mistyped option is taken for one.
-    if expression.starts_with("--") {
-        return Failure::usage(format!("unknown option '{expression}'")).help("see --help");
+    if let Some(failure) = mistyped_option(expression) {
+        return failure;
     }
     if argument.ends_with(".npy") && !argument.contains('=') {
         return nameless(argument);

@@ -13,13 +13,11 @@ mod value;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use crate::arguments::Command;
 use crate::failure::Result;
 
 fn main() -> ExitCode {
-    run(Command::parse()).map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
+    run(Command::from_environment()).map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
 }
 
 fn run(command: Command) -> Result<()> {

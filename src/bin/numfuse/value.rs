@@ -12,6 +12,8 @@ use crate::files::{self, Contents, RawArray};
 pub enum Operand {
     Raw(RawArray),
     Computed(Array),
+    /// Elements that `check` chose.
+    MadeUp(Array),
     Weak(Scalar),
 }
 
@@ -50,7 +52,7 @@ impl Operand {
     pub fn value(&self) -> Value<'_> {
         match self {
             Operand::Raw(array) => array.view().into(),
-            Operand::Computed(array) => array.into(),
+            Operand::Computed(array) | Operand::MadeUp(array) => array.into(),
             Operand::Weak(scalar) => scalar.clone().into(),
         }
     }

@@ -1,6 +1,7 @@
 //! Indices, axes and options: the values that the host must know before any kernel runs.
 
 use super::{Operand, Typer, type_error};
+use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Span};
 use crate::ir::host::{Operation, Weak};
 use crate::ir::resolve::{Term, TermId};
@@ -10,6 +11,9 @@ use crate::syntax::{Binary, Unary};
 
 /// An index can drop 64 axes, add 64, and hold a `...`.
 const MOST_SUBSCRIPTS: usize = 129;
+
+const SECOND_ARGUMENT: &str =
+    "the second argument of a reduction is an axis; to combine two arrays, write x + y or x * y";
 
 impl Typer<'_> {
     pub(super) fn index(&mut self, index: TermId) -> Result<View> {
@@ -44,7 +48,9 @@ impl Typer<'_> {
                 let value = self.strict_integer(item, "an index").map_err(|error| {
                     let help =
                         "an index is an integer, a slice, None or '...'; to mask, use where()";
-                    Error::new(ErrorKind::Index, error.message())
+                    let is_mask = matches!(self.values[item], Some(Operand::Array(node)) if self.graph.dtype(node) == DType::Bool);
+                    let message = if is_mask { "there is no indexing by masks" } else { error.message() };
+                    Error::new(ErrorKind::Index, message)
                         .at(self.span(item))
                         .with_help(help)
                 })?;
@@ -57,7 +63,11 @@ impl Typer<'_> {
         let Some(axis) = self.given(axis) else { return Ok(Selection::All) };
         let term = self.term(axis);
         let mut integer = |&axis: &TermId| {
-            let value = self.strict_integer(axis, "an axis")?;
+            let value =
+                self.strict_integer(axis, "an axis").map_err(|error| match self.term(axis) {
+                    Term::Input(_) => error.with_help(SECOND_ARGUMENT),
+                    _ => error,
+                })?;
             Ok(self.host.integer(value))
         };
         match term {

@@ -157,6 +157,11 @@ impl Parser<'_> {
         let side = self.statement_side()?.expect("an item or a comma came before the '='");
         let name = |&id: &ExprId| match &self.tree.nodes[id] {
             Expr { kind: ExprKind::Name(name), .. } if !name.qualified => Ok(name.text.clone()),
+            Expr { kind: ExprKind::Index(..), span } => {
+                Err(error("the elements of an array cannot be assigned to", *span).with_help(
+                    "write where(condition, new, x), or evaluate with a slice as the output",
+                ))
+            }
             other => {
                 Err(error("only a name can be assigned to", other.span).with_help(COMPARE_HELP))
             }

@@ -75,6 +75,9 @@ fn failures_exit_with_1_and_wrong_usage_with_2() {
         ("check 1 --random 5", 2, "cannot be used with"),
         ("check 1 --backend interpreter", 2, "itself"),
         ("eval 1 --backend gpu", 2, "auto, cranelift, interpreter"),
+        ("eval a+b a=version1.npy, b=1", 2, "ends with a comma"),
+        ("eval --help-me a=version1.npy", 2, "unknown option '--help-me'"),
+        ("a+1 a=version1.npy", 2, "numfuse eval '2*a'"),
         ("eval 1 --threads 0", 2, "at least 1"),
     ] {
         folder.fails(&format!("numfuse {arguments}"), code, cause);
@@ -99,6 +102,8 @@ fn check_takes_files_dtypes_and_random_programs() {
     assert!(folder.ok("numfuse check 'a // b' stored.npz").starts_with("ok: "));
     let output = folder.ok("numfuse check 'tanh(x)' x=float32 --shape 10,100 --backend cranelift");
     assert!(output.contains("1000 elements of 1 node") && output.contains("128-bit"), "{output}");
+    let output = folder.ok("numfuse check 'a**b' a=int32 b=int32 --shape 100");
+    assert!(output.contains("100 elements") && output.contains("small positive"), "{output}");
     let output = folder.ok("numfuse check --random 10 --seed 1");
     assert!(output.starts_with("ok: 10 random programs from seed 1"), "{output}");
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
-use numfuse::{Options, Report, verify};
+use numfuse::{ErrorKind, Options, Report, verify};
 
 use crate::arguments::{Check, Program};
 use crate::failure::{Failure, Result};
@@ -26,16 +26,28 @@ fn check_program(program: &Program, arguments: &Check, options: Options) -> Resu
     let made_up = MadeUp {
         shape: &arguments.shape,
         make: &mut |dtype, shape| {
-            Ok(Operand::Computed(verify::random_array(dtype, shape, seeds.u64(..))?))
+            Ok(Operand::MadeUp(verify::random_array(dtype, shape, seeds.u64(..))?))
         },
     };
-    let bound = Bound::new(program, options, Some(made_up))?;
+    let mut bound = Bound::new(program, options, Some(made_up))?;
     let _spinner = Progress::spinner("checking");
-    let summary =
-        verify::check(&bound.expression, &bound.values()).map_err(|it| bound.with_hint(it))?;
+    let check = |bound: &Bound| verify::check(&bound.expression, &bound.values());
+    let (mut outcome, mut note) = (check(&bound), String::new());
+    // A negative exponent or a checked cast refuses edge values, which are not the user's fault.
+    if let Err(error) = &outcome
+        && matches!(error.kind(), ErrorKind::Value | ErrorKind::Overflow)
+        && bound.made_up().next().is_some()
+    {
+        note = format!("\nthose are small positive numbers, since {}", error.message());
+        for array in bound.made_up() {
+            *array = verify::ordinary_array(array.dtype(), array.shape(), seeds.u64(..))?;
+        }
+        outcome = check(&bound);
+    }
+    let summary = outcome.map_err(|error| bound.with_hint(error))?;
     let nodes = if summary.nodes == 1 { "node" } else { "nodes" };
     Ok(format!(
-        "compiled code agrees with the interpreter on {} elements of {} {nodes}{}",
+        "compiled code agrees with the interpreter on {} elements of {} {nodes}{note}{}",
         summary.elements,
         summary.nodes,
         loops(&summary.report)
