@@ -11,10 +11,10 @@ use crate::value::Value;
 
 /// An expression bound to the dtypes and layouts of its arguments, from [`Expression::bind`].
 ///
-/// It borrows nothing. Each run may have other arrays, other elements and other scalars, and takes
-/// no lock, looks in no cache and allocates nothing. The exceptions are the first run, which
-/// generates the machine code, and the first to meet a rare value such as a huge angle. To run
-/// on several threads at once, give each a clone.
+/// It borrows nothing. Each run may have other arrays, other elements and other scalars, and looks
+/// in no cache and allocates nothing. The main exceptions are the first run, which generates the
+/// machine code, and the first to meet a rare value such as a huge angle; `docs/rust.md` lists
+/// them all. To run on several threads at once, give each a clone.
 ///
 /// ```
 /// use numfuse::Expression;
