@@ -48,8 +48,10 @@ pub(super) enum Defined {
 pub(crate) struct Callback {
     pub name: String,
     pub arity: usize,
-    function: Box<dyn Fn(&[f64]) -> f64 + Send + Sync>,
+    function: Box<HostFunction>,
 }
+
+type HostFunction = dyn Fn(&[f64]) -> f64 + Send + Sync;
 
 impl Definitions {
     /// Defines a weak constant. A statement can still assign to its name.
