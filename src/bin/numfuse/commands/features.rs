@@ -21,6 +21,7 @@ pub fn features(json: bool, out: &mut impl Write) -> Result<()> {
             "fma": features.fma,
             "fastest_loop": features.fastest_loop,
             "threads": numfuse::num_threads(),
+            "interpreter_only": features.interpreter_only,
             "backends": backends,
             "dtypes": dtypes,
         });
