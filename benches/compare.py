@@ -31,7 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     )
 
     add = parser.add_argument_group("what to time (default: everything)").add_argument
-    add("-w", "--workloads", nargs="+", metavar="NAME", help="names in workloads.toml")
+    add("-w", "--workloads", nargs="+", metavar="NAME", help="names, or fields for that file")
     add("-s", "--sides", nargs="+", type=int, metavar="SIDE", help=f"default: {SIDES}")
     add("-t", "--threads", nargs="+", type=int, metavar="COUNT", help="default: one, and all")
     add("-m", "--modes", nargs="+", choices=["new", "out"], default=["new", "out"])

@@ -54,8 +54,10 @@ def _load(path: Path) -> Run:
 def _measure(options: Namespace) -> Run:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     thread_counts = options.threads or sorted({1, cores})
-    if unknown := set(options.workloads or ()) - set(workloads.load()):
-        sys.exit(f"no workload is called {', '.join(unknown)}: try {', '.join(workloads.load())}")
+    try:
+        workloads.select(options.workloads)
+    except LookupError as error:
+        sys.exit(str(error))
     if not all(1 <= threads <= cores for threads in thread_counts):
         sys.exit(f"--threads must be from 1 to {cores}")
     earlier = _load(options.peers_from) if options.peers_from else None

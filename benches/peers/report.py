@@ -203,7 +203,7 @@ def _bandwidth(cells: list[Cell]) -> Table:
 
 
 def _scaling(cells: list[Cell]) -> Table:
-    known = workloads.load()
+    known = workloads.known()
     alone = {cell.key: cell.seconds.get("auto") for cell in cells if cell.threads == 1}
     gains: dict[str, dict[str, float | None]] = defaultdict(dict)
     for cell in cells:

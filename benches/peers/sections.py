@@ -150,8 +150,7 @@ def _peak_bytes() -> int:
 
 
 def _selected(options: Namespace) -> list[Workload]:
-    known = workloads.load()
-    return [known[name] for name in options.workloads or known]
+    return workloads.select(options.workloads)
 
 
 def _tasks(workload: Workload, side: int, threads: int, modes: list[str]) -> Iterator[Task]:
