@@ -15,6 +15,9 @@ _NUMBERS = frozenset([bool, int, float])
 
 def as_input(value: object, name: str) -> NDArray[Any]:
     """The variable `name` as an array, sharing its memory if it has any."""
+    if value is None or isinstance(value, str | dict):
+        kind = "None" if value is None else f"a {type(value).__name__}"
+        raise errors.TypeError(f"'{name}' is {kind}, not a number or an array")
     array = _convert(value, name, np.asarray)
     # NumPy accepted it, so the nesting is finite.
     pending: list[Any] = [value] if isinstance(value, list | tuple) else []
@@ -31,6 +34,11 @@ def as_input(value: object, name: str) -> NDArray[Any]:
 
 def as_output(value: object) -> NDArray[Any]:
     """An array over the memory of `value`."""
+    if value is None or isinstance(value, list):
+        raise errors.TypeError(
+            f"'out' cannot {'hold None' if value is None else 'be a list'}\n"
+            "help: pass an array, or a tuple with an array for each result"
+        )
     return _convert(value, "out", _view_buffer)
 
 

@@ -12,9 +12,19 @@ pub fn raise(kind: ErrorKind, message: impl AsRef<str>) -> PyErr {
 /// An error of the engine, about the expression `text`.
 #[cold]
 pub fn translate(error: Error, text: &str) -> PyErr {
+    exception(error.kind(), &error.to_string(), span(&error, text))
+}
+
+/// As [`translate`], with advice that only holds in Python.
+#[cold]
+pub fn translate_with_help(error: Error, text: &str, help: &str) -> PyErr {
+    exception(error.kind(), &format!("{error}\nhelp: {help}"), span(&error, text))
+}
+
+/// Python counts characters, where the engine counts bytes.
+fn span(error: &Error, text: &str) -> Option<(usize, usize)> {
     let characters = |bytes| text.char_indices().take_while(|&(start, _)| start < bytes).count();
-    let span = error.span().map(|span| (characters(span.start), characters(span.end)));
-    exception(error.kind(), &error.to_string(), span)
+    error.span().map(|span| (characters(span.start), characters(span.end)))
 }
 
 /// The error for an argument of the wrong class.

@@ -9,7 +9,8 @@ use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
 use crate::dtype;
 use crate::error::{expected, raise, translate};
-use crate::kernel::{Kernel, Values, source_text};
+use crate::kernel::{Kernel, OUT_IS_NO_VARIABLE, Values, source_text};
+use crate::keywords;
 use crate::namespace::Namespace;
 use crate::operand::{Inputs, convert};
 use crate::run::run;
@@ -61,8 +62,17 @@ impl<'a, 'py> Request<'a, 'py> {
             None => {}
         }
         let kernel = Kernel::variant(&kernel, settings, &namespace)?;
-        let undefined = |name: &str| namespace.undefined(&kernel.get().expression, name);
-        let values = kernel.get().look_up(&namespace, undefined)?;
+        let expression = &kernel.get().expression;
+        let undefined = |name: &str| match (name, option) {
+            ("out", Some(_)) => raise(ErrorKind::Name, OUT_IS_NO_VARIABLE),
+            _ => namespace.undefined(expression, name),
+        };
+        let values = kernel.get().look_up(&namespace, undefined);
+        let may_be_unused = values.is_err() || namespace.keywords.len() > expression.inputs().len();
+        if (may_be_unused || mapping.is_some()) && !namespace.keywords.is_empty() {
+            keywords::check(expression, namespace.keywords.iter().map(|&(name, _)| name))?;
+        }
+        let values = values?;
         Ok(Request { kernel, values, option })
     }
 }

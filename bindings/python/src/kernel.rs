@@ -22,6 +22,9 @@ use crate::vectorcall::{self, Arguments, Callable};
 const MOST_CACHED: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 const PICKLE_FORMAT: u32 = 1;
 
+pub const OUT_IS_NO_VARIABLE: &str = "the variable 'out' has no value, since out= is the output\n\
+    help: give it to evaluate in a mapping, or to a kernel by position";
+
 /// An object for each input of a kernel.
 pub type Values<'py> = SmallVec<[Bound<'py, PyAny>; 8]>;
 
@@ -179,7 +182,13 @@ impl Callable for Kernel {
         let mut namespace = Namespace::default();
         namespace.keywords = keywords;
         let variant = Kernel::variant(kernel, settings, &namespace)?;
-        let missing = |name: &str| this.misuse(format!("missing argument '{name}'"));
+        let missing = |name: &str| match positional {
+            _ if name == "out" && out.is_some() => raise(ErrorKind::Type, OUT_IS_NO_VARIABLE),
+            [only] if only.is_instance_of::<PyDict>() => {
+                this.misuse("a kernel takes no mapping, so write f(**variables)".into())
+            }
+            _ => this.misuse(format!("missing argument '{name}'")),
+        };
         run(py, variant.get(), &variant.get().look_up(&namespace, missing)?, out)
     }
 }

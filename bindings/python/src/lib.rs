@@ -10,6 +10,7 @@ mod dtype;
 mod error;
 mod functions;
 mod kernel;
+mod keywords;
 mod libraries;
 mod namespace;
 mod operand;

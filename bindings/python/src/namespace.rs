@@ -7,7 +7,7 @@ use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
-use crate::error::translate;
+use crate::error::{translate, translate_with_help};
 
 /// Keyword arguments, and then mappings, searched in order.
 #[derive(Default)]
@@ -77,7 +77,12 @@ impl<'py> Namespace<'_, 'py> {
         let keys: Vec<String> = keys.flat_map(|key| key.extract()).collect();
         let keywords = self.keywords.iter().map(|&(keyword, _)| keyword);
         let known: Vec<&str> = keywords.chain(keys.iter().map(String::as_str)).collect();
-        translate(expression.undefined(name, &known), expression.text())
+        let error = expression.undefined(name, &known);
+        if !self.mappings.is_empty() || self.keywords.is_empty() {
+            return translate(error, expression.text());
+        }
+        let help = "with keywords given, the caller's variables are not read";
+        translate_with_help(error, expression.text(), help)
     }
 
     /// Before Python 3.13, a frame keeps the copy of its locals that `f_locals` made, and so an

@@ -57,6 +57,12 @@ fn prepare_and_run<'py>(
     for object in given {
         outputs.push_given(object)?;
     }
+    let results = expression.result_names().len();
+    if given.len() == 1 && results > 1 {
+        let problem = format!("'out' has 1 array, but the expression takes {results} outputs");
+        let help = "pass a tuple with an array for each result, as in out=(a, b)";
+        return Err(raise(ErrorKind::Value, format!("{problem}\nhelp: {help}")));
+    }
     let call = expression
         .prepare(inputs.values(), &outputs.views)
         .map_err(|error| translate(error, expression.text()))?;

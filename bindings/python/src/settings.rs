@@ -48,6 +48,10 @@ pub fn count(name: &str, value: &Bound<'_, PyAny>, least: usize) -> PyResult<usi
         return Err(expected(&format!("'{name}' must be an integer"), value));
     }
     value.extract().ok().filter(|&count| count >= least).ok_or_else(|| {
-        raise(ErrorKind::Value, format!("'{name}' must be from {least} to {}", usize::MAX))
+        let message = match value.gt(least) {
+            Ok(true) => format!("'{name}' is too large"),
+            _ => format!("'{name}' must be at least {least}"),
+        };
+        raise(ErrorKind::Value, message)
     })
 }

@@ -113,8 +113,8 @@ def test_a_thousand_inputs() -> None:
         (lambda: nf.compile("x")(1, x=2), TypeError, "'x' is given twice"),
         (lambda: nf.compile("x")(1, y=2), TypeError, "unexpected argument 'y'"),
         (lambda: nf.explain("x", x="float3"), TypeError, "neither a value nor a dtype"),
-        (lambda: nf.set_num_threads(0), ValueError, "from 1"),
-        (lambda: nf.set_pool_limit(-1), ValueError, "from 0"),
+        (lambda: nf.set_num_threads(0), ValueError, "at least 1"),
+        (lambda: nf.set_pool_limit(-1), ValueError, "at least 0"),
     ],
 )
 def test_an_error_is_also_the_built_in_one(

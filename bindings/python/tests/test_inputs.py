@@ -152,9 +152,6 @@ def test_what_would_lose_its_meaning_is_refused(value: object, reason: str) -> N
 @pytest.mark.parametrize(
     "value",
     [
-        None,
-        "text",
-        {},
         np.str_("a"),
         np.zeros(2, "M8[s]"),
         np.zeros(2, "i4,i4"),
