@@ -9,6 +9,12 @@ pub(crate) struct DefaultFloatMode {
 }
 
 impl DefaultFloatMode {
+    /// Whether the thread is in this mode already.
+    #[inline]
+    pub fn is_current() -> bool {
+        read() & !STATUS_FLAGS == DEFAULT
+    }
+
     #[inline]
     pub fn enter() -> DefaultFloatMode {
         let callers = Some(read()).filter(|mode| mode & !STATUS_FLAGS != DEFAULT);
@@ -34,6 +40,7 @@ std::cfg_select! {
         const DEFAULT: Mode = 0x1f80;
         const STATUS_FLAGS: Mode = 0x3f;
 
+        #[inline]
         fn read() -> Mode {
             let mut mode = 0;
             // SAFETY: stores four bytes in `mode`.
@@ -51,6 +58,7 @@ std::cfg_select! {
         const DEFAULT: Mode = 0;
         const STATUS_FLAGS: Mode = 0;
 
+        #[inline]
         fn read() -> Mode {
             let mode;
             // SAFETY: only reads a register.

@@ -23,15 +23,19 @@ use crate::expression::Expression;
 use crate::runtime::DefaultFloatMode;
 use crate::value::Value;
 
+/// A function of a prototype's registers, and then of the code that a gate leads to. Generated code
+/// ignores that last argument, as the C calling convention lets it.
+type Entry = unsafe extern "C" fn();
+
 /// An expression compiled for single numbers, from [`Expression::scalar_function`].
 ///
 /// `P` is its [`Prototype`], such as `fn(f64, f64) -> f64`, and `call` takes those arguments. The
 /// result has the bits that arrays of the same dtypes would give, whatever the caller's rounding
 /// or flush-to-zero mode. A call is an error only where an element can be one, as in a checked cast.
 pub struct ScalarFunction<P> {
-    /// The entry of `code`, if it needs no help with the floating-point mode.
-    unaided: Option<unsafe extern "C" fn()>,
-    code: Option<ScalarCode>,
+    /// What a call goes to: that of `code` if it tests the mode itself, and otherwise the gate.
+    entry: Entry,
+    code: Option<Box<ScalarCode>>,
     expression: Expression,
     /// For each of the expression's inputs, the parameter that gives it.
     sources: Vec<usize>,
@@ -47,6 +51,9 @@ mod sealed {
     pub trait Prototype {
         const PARAMETERS: &[DType];
         const RESULT: DType;
+
+        /// The entry that declines, unless there is code and the mode is the default.
+        fn gate() -> super::Entry;
     }
 }
 
@@ -63,10 +70,11 @@ impl Expression {
     /// ```
     pub fn scalar_function<P: Prototype>(&self, parameters: &[&str]) -> Result<ScalarFunction<P>> {
         let sources = self.sources(parameters, P::PARAMETERS.len())?;
-        let code = self.scalar_code(&sources, P::PARAMETERS, P::RESULT)?;
-        let unaided = code.as_ref().filter(|code| !code.needs_default_mode).map(|code| code.entry);
+        let code = self.scalar_code(&sources, P::PARAMETERS, P::RESULT)?.map(Box::new);
+        let unaided = code.as_ref().filter(|code| !code.needs_default_mode);
+        let entry = unaided.map_or_else(P::gate, |code| code.entry);
         let expression = self.clone();
-        Ok(ScalarFunction { unaided, code, expression, sources, prototype: PhantomData })
+        Ok(ScalarFunction { entry, code, expression, sources, prototype: PhantomData })
     }
 
     fn sources(&self, parameters: &[&str], arity: usize) -> Result<Vec<usize>> {
@@ -119,14 +127,6 @@ impl<P> ScalarFunction<P> {
         self.code.is_some()
     }
 
-    /// The general case, after `unaided` code has declined or where there is none.
-    #[inline]
-    fn aided<R: Register>(&self, invoke: impl Fn(unsafe extern "C" fn()) -> R) -> Option<R> {
-        let entry = self.code.as_ref()?.entry;
-        let _mode = DefaultFloatMode::enter();
-        invoke(entry).accepted()
-    }
-
     fn on_arrays<R: Number>(&self, arguments: &[ArrayView<'_>]) -> Result<R> {
         let inputs: SmallVec<[Value<'_>; 8]> =
             self.sources.iter().map(|&source| arguments[source].clone().into()).collect();
@@ -144,6 +144,12 @@ macro_rules! prototypes {
         impl<$($type: Number,)* R: Number> sealed::Prototype for fn($($type),*) -> R {
             const PARAMETERS: &[DType] = &[$($type::DTYPE),*];
             const RESULT: DType = R::DTYPE;
+
+            fn gate() -> Entry {
+                let gate = ScalarFunction::<Self>::gate as *const ();
+                // SAFETY: this is a function, and `invoke` gives it its true signature back.
+                unsafe { std::mem::transmute::<*const (), Entry>(gate) }
+            }
         }
 
         #[allow(clippy::too_many_arguments)]
@@ -151,11 +157,11 @@ macro_rules! prototypes {
             /// The value of the expression for these arguments.
             #[inline(always)]
             pub fn call(&self, $($argument: $type),*) -> Result<R> {
-                let result = match self.unaided {
-                    Some(entry) => Self::invoke(entry, $($argument),*).accepted(),
-                    None => self.aided(|entry| Self::invoke(entry, $($argument),*)),
-                };
-                match result {
+                // A taken branch here would cost a quarter of a native call, and much more code
+                // would keep a caller's own wrapper from being inlined.
+                let code = self.code.as_deref();
+                let result = Self::invoke(self.entry, $($argument.to_register(),)* code);
+                match result.accepted() {
                     Some(result) => Ok(R::from_register(result)),
                     None => self.declined($($argument),*),
                 }
@@ -164,24 +170,40 @@ macro_rules! prototypes {
             #[cold]
             #[inline(never)]
             fn declined(&self, $($argument: $type),*) -> Result<R> {
-                // Perhaps all that was wrong was the caller's mode.
-                let again = |_| self.aided(|entry| Self::invoke(entry, $($argument),*));
-                if let Some(result) = self.unaided.and_then(again) {
-                    return Ok(R::from_register(result));
+                if !DefaultFloatMode::is_current() {
+                    let _mode = DefaultFloatMode::enter();
+                    let result = Self::gate($($argument.to_register(),)* self.code.as_deref());
+                    if let Some(result) = result.accepted() {
+                        return Ok(R::from_register(result));
+                    }
                 }
                 self.on_arrays(&[$(ArrayView::from_shape(slice::from_ref(&$argument), &[])?),*])
             }
 
+            extern "C" fn gate(
+                $($argument: $type::Register,)*
+                code: Option<&ScalarCode>,
+            ) -> R::Register {
+                match code.filter(|_| DefaultFloatMode::is_current()) {
+                    Some(own) => Self::invoke(own.entry, $($argument,)* code),
+                    None => R::Register::DECLINED,
+                }
+            }
+
             #[inline(always)]
-            fn invoke(entry: unsafe extern "C" fn(), $($argument: $type),*) -> R::Register {
-                // SAFETY: every entry here is that of `code`, which was compiled for the registers
-                // of this prototype, and which touches no memory but its own.
+            fn invoke(
+                entry: Entry,
+                $($argument: $type::Register,)*
+                code: Option<&ScalarCode>,
+            ) -> R::Register {
+                // SAFETY: every entry here is this prototype's gate, or live code that was compiled
+                // for its registers and touches no memory but its own.
                 unsafe {
-                    let entry = std::mem::transmute::<
-                        unsafe extern "C" fn(),
-                        unsafe extern "C" fn($($type::Register),*) -> R::Register,
-                    >(entry);
-                    entry($($argument.to_register()),*)
+                    let entry: unsafe extern "C" fn(
+                        $($type::Register,)*
+                        Option<&ScalarCode>,
+                    ) -> R::Register = std::mem::transmute(entry);
+                    entry($($argument,)* code)
                 }
             }
         }

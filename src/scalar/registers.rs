@@ -19,6 +19,8 @@ pub trait InRegister: Copy {
 }
 
 pub trait Register: Copy + Default {
+    const DECLINED: Self;
+
     /// The result, unless the code declined to give one.
     fn accepted(self) -> Option<Self>;
 }
@@ -77,6 +79,8 @@ fn each_part<T, U>(number: Complex<T>, convert: impl Fn(T) -> U) -> Complex<U> {
 }
 
 impl Register for u64 {
+    const DECLINED: u64 = DECLINED;
+
     #[inline(always)]
     fn accepted(self) -> Option<u64> {
         (self != DECLINED).then_some(self)
@@ -84,6 +88,8 @@ impl Register for u64 {
 }
 
 impl Register for f32 {
+    const DECLINED: f32 = f32::from_bits(DECLINED as u32);
+
     #[inline(always)]
     fn accepted(self) -> Option<f32> {
         (self.to_bits() != DECLINED as u32).then_some(self)
@@ -91,6 +97,8 @@ impl Register for f32 {
 }
 
 impl Register for f64 {
+    const DECLINED: f64 = f64::from_bits(DECLINED);
+
     #[inline(always)]
     fn accepted(self) -> Option<f64> {
         (self.to_bits() != DECLINED).then_some(self)
@@ -98,6 +106,8 @@ impl Register for f64 {
 }
 
 impl Register for Complex<f64> {
+    const DECLINED: Complex<f64> = Complex::new(f64::DECLINED, 0.0);
+
     #[inline(always)]
     fn accepted(self) -> Option<Complex<f64>> {
         self.re.accepted().map(|_| self)

@@ -14,14 +14,10 @@ use crate::codegen::scalar::{DECLINED, Interface, Port};
 use crate::codegen::vector_loop::{Operation, Step};
 use crate::lanes::{Primitive, Type};
 
-/// Sums of `f32` bits that only the default mode gets right. The first has a subnormal operand and
-/// result, which flushing loses. The next two are 1 + 3/4 and 1 + 1/4 of a unit in the last place,
-/// which only rounding to nearest takes in opposite directions.
-const PROBE: [[u32; 4]; 3] = [
-    [0x0080_0000, 0x3f80_0000, 0x3f80_0000, 0],
-    [0x8000_0001, 0x33c0_0000, 0x3300_0000, 0],
-    [0x007f_ffff, 0x3f80_0001, 0x3f80_0000, 0],
-];
+/// The bits of four `f32`s: a negative and a positive subnormal, and twice the successor of 1.
+/// Each plus the next has an odd last bit in the default mode. Flushing makes the first sum even,
+/// rounding up the second, and rounding down or toward zero the last.
+const PROBE: [u32; 4] = [0x8000_0001, 0x0000_0002, 0x3f80_0001, 0x3f80_0001];
 
 pub(super) fn signature(interface: &Interface, isa: &dyn TargetIsa) -> Signature {
     let register = |&ty: &Type| AbiParam::new(vector_type(ty).lane_type());
@@ -74,13 +70,16 @@ impl Translator<'_> {
         self.decline(&interface.results);
     }
 
+    /// It makes one load, since loads are what limits a short function.
     fn probe_mode(&mut self) {
-        let [a, b, expected] =
-            PROBE.map(|it| self.vector_constant(types::F32X4, bytemuck::cast(it)));
-        let sum = self.builder.ins().fadd(a, b);
-        let difference = self.builder.ins().bxor(sum, expected);
-        let difference = self.bitcast(difference, types::I32X4);
-        self.stop_if_any(difference, REGISTER_BYTES);
+        let numbers = self.vector_constant(types::F32X4, bytemuck::cast(PROBE));
+        let next = self.shuffle([numbers; 2], Type::Float(32), |byte| (byte + 4) % REGISTER_BYTES);
+        let sums = self.builder.ins().fadd(numbers, next);
+        let sums = self.bitcast(sums, types::I32X4);
+        let last_bits = self.builder.ins().ishl_imm_u(sums, 31);
+        let odd = self.builder.ins().vhigh_bits(types::I32, last_bits);
+        let any_even = self.builder.ins().icmp_imm_s(IntCC::NotEqual, odd, 0b1111);
+        self.stop_if(any_even);
     }
 
     fn enter(&mut self, argument: Value, vector: ir::Type) -> Value {
