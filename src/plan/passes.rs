@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use super::fusion::{Fusion, Parts};
 use super::order::memory_order;
 use super::region::{Region, through_broadcast};
-use super::storage::{Storage, Stored, ids};
+use super::storage::{Storage, Stored, check_growth, ids};
 use super::{Check, Kernel, Place, Plan, Reducer, Request, Reuse};
 use crate::array::{Layout, Shape};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::ir::{AxisSet, NodeId, NodeKind};
+
+/// More jobs gain nothing from one loop, and its compile time would outgrow their number.
+const MOST_JOBS: usize = 128;
 
 /// Something that a kernel produces.
 enum Job<'a> {
@@ -62,9 +65,15 @@ pub(super) fn plan(request: Request<'_>, reuse: Reuse, staged: &[bool]) -> Resul
     let plan = Plan { kernels: vec![], results, scratch: vec![], counts: vec![], checks: vec![] };
     let (homes, stages) = (vec![0; graph.nodes.len()], vec![None; staged.len()]);
     let mut arrays = Arrays { request, storage: &storage, homes, plan, stages };
+    let mut terms = 0;
     for (loops, jobs) in group(request, &storage, &result_shapes, staged) {
-        let kernel = arrays.kernel(loops, &jobs, staged)?;
-        arrays.plan.kernels.push(kernel);
+        let mut left = &jobs[..];
+        while !left.is_empty() {
+            let kernel = arrays.kernel(loops.clone(), &mut left, staged)?;
+            terms += kernel.formula.terms.len();
+            check_growth(terms, request.options.limits.nodes)?;
+            arrays.plan.kernels.push(kernel);
+        }
     }
     Ok(arrays.plan)
 }
@@ -112,15 +121,22 @@ fn group<'a>(
 }
 
 impl Arrays<'_> {
-    fn kernel(&mut self, loops: Loops, jobs: &[Job<'_>], staged: &[bool]) -> Result<Kernel> {
+    /// A kernel for the first of the jobs that are `left`, which are then left no more.
+    fn kernel(&mut self, loops: Loops, left: &mut &[Job<'_>], staged: &[bool]) -> Result<Kernel> {
         let Request { graph, shapes, outputs, .. } = self.request;
         let Loops { pass, shape, reduced, .. } = loops;
         let reduced = AxisSet(reduced.unwrap_or(0));
         let everywhere = Region::whole(&shape).map();
         let mut fusion = Fusion::new(pass, shape.len());
 
-        let mut products = Vec::new();
-        for job in jobs {
+        let (mut products, mut first_terms) = (Vec::new(), 0);
+        for job in *left {
+            // The first job may repeat an earlier kernel's work, so the others must outweigh it.
+            match (products.len(), fusion.formula.terms.len()) {
+                (1, terms) => first_terms = terms,
+                (MOST_JOBS.., terms) if terms >= 2 * first_terms => break,
+                _ => {}
+            }
             products.push(match *job {
                 Job::Check(node, region) => {
                     let (reducer, parts) = fusion.first_fault(self, node, &region.map())?;
@@ -153,6 +169,8 @@ impl Arrays<'_> {
                 }
             });
         }
+
+        let jobs = left.split_off(..products.len()).expect("a job for each product");
 
         // Given outputs have a say in the order, and new arrays follow it.
         for product in &products {

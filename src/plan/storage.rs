@@ -16,6 +16,9 @@ const MOST_BROADCAST_BYTES: usize = 256 << 10;
 /// A value that is read at more offsets than this is stored, or stencils of stencils would
 /// grow without bound.
 const MOST_REGIONS: usize = 12;
+/// A costly value that is needed this many passes after its first use is always stored, or each
+/// step of a long chain of reductions would compute all the earlier ones again.
+const LONGEST_RECOMPUTED: usize = 8;
 
 /// A node that one pass writes to scratch memory, and later ones load.
 #[derive(Clone, Debug)]
@@ -70,14 +73,21 @@ impl Storage {
         let result_passes = shapes.iter().map(|shape| latest[shape]).collect();
 
         let mut storage = Storage { stored, result_passes, checks };
-        if reuse == Reuse::Keep {
-            storage.keep_repeated_work(graph, &costs, &regions);
+        let distance = if reuse == Reuse::Keep { 1 } else { LONGEST_RECOMPUTED };
+        if passes.iter().any(|&pass| pass + 1 >= distance) {
+            storage.keep_repeated_work(graph, &costs, &regions, distance);
         }
         Ok(storage)
     }
 
-    /// Stores each costly value that several passes would compute, in the first of them.
-    fn keep_repeated_work(&mut self, graph: &Graph, costs: &[u32], regions: &[Regions]) {
+    /// Stores each costly value that passes `distance` apart would compute, in the first of them.
+    fn keep_repeated_work(
+        &mut self,
+        graph: &Graph,
+        costs: &[u32],
+        regions: &[Regions],
+        distance: usize,
+    ) {
         const UNUSED: (usize, usize) = (usize::MAX, 0);
         let mut uses = vec![UNUSED; graph.nodes.len()];
         let extend = |(first, last): &mut (usize, usize), (from, to)| {
@@ -91,7 +101,7 @@ impl Storage {
             let stored = &mut self.stored[node.index()];
             if let [region] = regions[node.index()].as_slice()
                 && stored.is_none()
-                && first < last
+                && last.saturating_sub(first) >= distance
                 && costs[node.index()] >= 2 * COSTLY
             {
                 *stored = Some(Stored { region: region.clone(), pass: first });
@@ -188,13 +198,13 @@ fn demand(
     Ok(demand)
 }
 
-/// Refuses a program whose views multiply it to far more than `limit` nodes.
+/// Refuses a program whose views or passes multiply it to far more than `limit` nodes.
 pub(super) fn check_growth(size: usize, limit: usize) -> Result<()> {
     let limit = limit.saturating_mul(MOST_REGIONS);
     if size <= limit {
         return Ok(());
     }
-    let message = format!("slicing expands the expression to more than {limit} nodes");
+    let message = format!("slices and reductions expand the expression to more than {limit} nodes");
     Err(Error::new(ErrorKind::Limit, message))
 }
 

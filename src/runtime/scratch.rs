@@ -17,7 +17,8 @@ const CACHE_LINE: usize = 64;
 /// Where each scratch array of a plan lives, and for how long.
 pub(super) struct ScratchPlan {
     homes: Vec<Home>,
-    uses_heap: bool,
+    /// For each pass, the arrays on the heap that come or go before it. Empty if there are none.
+    changes: Vec<Vec<usize>>,
 }
 
 struct Home {
@@ -58,7 +59,13 @@ impl ScratchPlan {
             Home { bytes, passes: first..=last, stack_offset }
         };
         let homes: Vec<Home> = uses.into_iter().enumerate().map(home).collect();
-        ScratchPlan { uses_heap: homes.iter().any(|home| home.stack_offset.is_none()), homes }
+        let mut changes = Vec::new();
+        for (array, home) in homes.iter().enumerate().filter(|(_, it)| it.stack_offset.is_none()) {
+            changes.resize(plan.kernels.len() + 2, Vec::new());
+            changes[*home.passes.start()].push(array);
+            changes[home.passes.end() + 1].push(array);
+        }
+        ScratchPlan { homes, changes }
     }
 
     pub fn bytes(&self, array: usize) -> usize {
@@ -80,16 +87,17 @@ impl<'a> Scratch<'a> {
     /// Frees the arrays that are done with, and allocates those that `pass` is the first to use.
     #[inline]
     pub fn prepare(&mut self, pass: usize) -> Result<()> {
-        if self.plan.uses_heap { self.prepare_heap(pass) } else { Ok(()) }
+        if self.plan.changes.is_empty() { Ok(()) } else { self.prepare_heap(pass) }
     }
 
     fn prepare_heap(&mut self, pass: usize) -> Result<()> {
         self.heap.resize_with(self.plan.homes.len(), || None);
         // An array is numbered when it is first written, so the old go before the new come.
-        for (home, buffer) in self.plan.homes.iter().zip(&mut self.heap) {
+        for &array in &self.plan.changes[pass] {
+            let (home, buffer) = (&self.plan.homes[array], &mut self.heap[array]);
             if !home.passes.contains(&pass) {
                 *buffer = None;
-            } else if buffer.is_none() && home.stack_offset.is_none() {
+            } else {
                 *buffer = Some(Loan::new(home.bytes)?);
             }
         }
