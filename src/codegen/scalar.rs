@@ -1,9 +1,9 @@
 //! A lane program as a function of registers, with no loop and no memory.
 
-use super::code::Executable;
+use super::code::{Executable, MAX_FRAME_BYTES};
 use super::unroll::unroll;
 use super::{Machine, cranelift};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lanes::{Path, Program, Type};
 use crate::options::Isa;
 
@@ -44,6 +44,9 @@ impl ScalarCode {
         let body = unroll(&program, 1, cranelift::REGISTER_BYTES);
         let memory =
             cranelift::Function::scalar(&body, interface, probes, machine.isa)?.compile()?;
+        if memory.frame_bytes > MAX_FRAME_BYTES {
+            return Err(Error::cannot_compile("it needs too much of the caller's stack"));
+        }
         // SAFETY: this is the address of a function, which nobody calls by this signature.
         let entry =
             unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn()>(memory.address()) };

@@ -172,13 +172,7 @@ impl Rectangle<'_> {
         if rows.is_empty() || columns.is_empty() {
             return Ok(None);
         }
-        let (entry, cursors) =
-            (self.sweep.kernel.code(lanes, flavor)?.entry, self.cursors.as_ptr());
-        let mut stop = Stop::default();
         // SAFETY: the ranges are whole rounds within those that `Sweep::run` was given.
-        let complete = unsafe {
-            entry(cursors, rows.start, rows.end, columns.start, columns.end, &raw mut stop)
-        };
-        Ok((!complete).then_some(stop))
+        unsafe { self.sweep.kernel.code(lanes, flavor)?.run(self.cursors, rows, columns) }
     }
 }

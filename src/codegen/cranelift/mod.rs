@@ -60,9 +60,13 @@ impl Function {
     }
 
     pub fn compile(mut self) -> Result<Executable> {
-        Executable::new(self.isa, &self.context.func.signature.clone(), |module, id| {
+        let signature = self.context.func.signature.clone();
+        let mut executable = Executable::new(self.isa, &signature, |module, id| {
             module.define_function(id, &mut self.context).map_err(internal)
-        })
+        })?;
+        let frame = self.context.compiled_code().and_then(|code| code.buffer.frame_layout());
+        executable.frame_bytes = frame.expect("it was compiled").frame_to_fp_offset as usize;
+        Ok(executable)
     }
 
     pub fn clif(&self) -> String {

@@ -19,6 +19,7 @@ use iced_x86::{Code, Instruction, Register};
 use super::Unsupported;
 use super::allocate::Allocation;
 use super::encode::{Argument, Writer, instruction};
+use crate::codegen::code::MAX_FRAME_BYTES;
 use crate::codegen::vector_loop::{Cursor, Operation, Stop, VectorLoop};
 use crate::lanes::Access;
 
@@ -45,8 +46,6 @@ const STOP: usize = 2;
 const FIRST_INDEX: usize = 3;
 const ARGUMENT_WORDS: usize = 4;
 
-/// A kernel must fit a small thread's stack, whatever called it.
-const MAX_FRAME_BYTES: usize = 48 << 10;
 /// Half a page, so that no rounding of `rsp` can step over a guard page.
 const PROBE_BYTES: usize = 2048;
 
