@@ -6,8 +6,8 @@ use crate::array::{ArrayView, Layout};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 use crate::expression::Expression;
+use crate::float_mode::DefaultFloatMode;
 use crate::ir::{Graph, InputType, Scalars, Shapes};
-use crate::runtime::DefaultFloatMode;
 use crate::value::{Scalar, Value};
 
 /// What an input is going to be, for [`Expression::check`].

@@ -9,10 +9,11 @@ use crate::call::{Call, Prepared};
 use crate::cancel::Cancel;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
+use crate::float_mode::DefaultFloatMode;
 use crate::fork::CacheLock;
 use crate::ir::{Graph, InputType, Scalars, Signature, Source};
 use crate::options::{Limits, Options, Stage};
-use crate::runtime::{DefaultFloatMode, Report};
+use crate::runtime::Report;
 use crate::value::{Scalar, Value};
 
 /// How many typings, and how many layouts, an expression remembers.
@@ -171,6 +172,7 @@ impl Expression {
     /// The text of one stage of compiling for these inputs. It reads no elements, but for those
     /// of 0-d slice bounds.
     pub fn explain(&self, inputs: &[Value<'_>], stage: Stage) -> Result<String> {
+        let _mode = DefaultFloatMode::enter();
         let Call { prepared, .. } = self.prepare(inputs, &[])?;
         match (&prepared.schedule, stage) {
             (_, Stage::Types) => Ok(prepared.graph.to_string()),

@@ -70,6 +70,7 @@ mod codegen;
 mod dtype;
 mod error;
 mod expression;
+mod float_mode;
 mod fork;
 mod interp;
 mod ir;

@@ -14,6 +14,7 @@ use super::{Component, Graph, InputType, bits, weak};
 use crate::array::format_shape;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Span};
+use crate::float_mode::DefaultFloatMode;
 use crate::options::Limits;
 use crate::syntax::{Binary, Comparison, Unary};
 use crate::value::{Scalar, Value};
@@ -171,6 +172,7 @@ impl Host {
         names: &[String],
         limits: &Limits,
     ) -> Result<Option<Scalars>> {
+        let _mode = DefaultFloatMode::enter();
         let frame = Frame { literals: &self.literals, inputs, results: &[] };
         for &input in &self.integers {
             weak::check_size(frame.get(Weak::Input(input)), limits)?;

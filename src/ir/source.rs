@@ -7,6 +7,7 @@ use super::resolve::{Program, resolve};
 use super::typing::Typer;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
+use crate::float_mode::DefaultFloatMode;
 use crate::options::{Casting, Dialect, Limits, Options};
 use crate::syntax;
 use crate::value::{Scalar, Value};
@@ -107,6 +108,7 @@ impl Source {
         if !self.inputs().is_empty() || self.returns_tuple() {
             return Ok(None);
         }
+        let _mode = DefaultFloatMode::enter();
         Ok(Typer::run(&self.program, &[], self.dialect, limits)?.weak_result())
     }
 

@@ -6,7 +6,6 @@
 
 mod bands;
 mod cache;
-mod float_mode;
 mod host;
 mod loan;
 mod nest;
@@ -21,7 +20,6 @@ mod streaming;
 mod sweep;
 mod tasks;
 
-pub(crate) use float_mode::DefaultFloatMode;
 pub use host::{Features, features, num_threads, set_num_threads};
 pub use report::Report;
 pub(crate) use schedule::Schedule;

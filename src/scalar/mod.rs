@@ -20,7 +20,7 @@ use crate::codegen::ScalarCode;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 use crate::expression::Expression;
-use crate::runtime::DefaultFloatMode;
+use crate::float_mode::DefaultFloatMode;
 use crate::value::Value;
 
 /// A function of a prototype's registers, and then of the code that a gate leads to. Generated code

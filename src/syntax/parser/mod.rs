@@ -11,6 +11,7 @@ use super::lexer::{Bracket, Token, tokenize};
 use super::tree::Expr;
 use super::{Binary, ExprId, ExprKind, Name, Target, Tree, Unary, error};
 use crate::error::{Error, ErrorKind, Result, Span};
+use crate::float_mode::DefaultFloatMode;
 use crate::options::Limits;
 
 pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Tree> {
@@ -18,6 +19,8 @@ pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Tree> {
     if text.len() > most_bytes {
         return Err(Error::past_limit(most_bytes, "bytes of source text"));
     }
+    // Reading a float literal multiplies and divides.
+    let _mode = DefaultFloatMode::enter();
     let tokens = tokenize(text, limits)?;
     let mut parser = Parser {
         text,
