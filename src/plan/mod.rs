@@ -72,6 +72,7 @@ pub(crate) struct Plan {
     pub scratch: Vec<Layout>,
     /// The bits that [`Place::Counts`] holds.
     pub counts: Vec<u64>,
+    /// In the order of their kernels.
     pub checks: Vec<Check>,
 }
 

@@ -99,12 +99,15 @@ impl Storage {
         for node in ids(graph).rev() {
             let (first, last) = uses[node.index()];
             let stored = &mut self.stored[node.index()];
-            if let [region] = regions[node.index()].as_slice()
-                && stored.is_none()
+            let regions = &regions[node.index()];
+            let distance = if regions.len() == 1 { distance } else { LONGEST_RECOMPUTED };
+            if stored.is_none()
                 && last.saturating_sub(first) >= distance
                 && costs[node.index()] >= 2 * COSTLY
+                // The operands are only sure to have what one of these regions needs.
+                && let Some(region) = hull(regions).filter(|hull| regions.contains(hull))
             {
-                *stored = Some(Stored { region: region.clone(), pass: first });
+                *stored = Some(Stored { region, pass: first });
             }
             let passes = stored.as_ref().map_or((first, last), |it| (it.pass, it.pass));
             for operand in graph[node].kind.operands() {

@@ -127,7 +127,7 @@ impl Schedule {
         let mut stack = MaybeUninit::uninit();
         let mut origins = Origins::default();
         let mut scratch = Scratch::new(&self.scratch, &mut stack);
-        let (mut first_fault, mut unchecked) = (None, self.plan.checks.len());
+        let (mut first_fault, mut unchecked) = (None, self.plan.checks.iter().peekable());
         for (index, pass) in self.passes.iter().enumerate() {
             scratch.prepare(index)?;
             let address = |array| scratch.address(array);
@@ -135,13 +135,12 @@ impl Schedule {
             // SAFETY: passed on from the caller, and the scratch arrays have their full size.
             unsafe { pass.run(&origins, crew)? };
 
-            for check in self.plan.checks.iter().filter(|it| self.scratch.ends(it.scratch, index)) {
+            while let Some(check) = unchecked.next_if(|it| self.scratch.ends(it.scratch, index)) {
                 // SAFETY: this pass was the search, and has written its outcome.
                 first_fault =
                     first_fault.into_iter().chain(unsafe { self.fault(check, address) }).min();
-                unchecked -= 1;
             }
-            if unchecked == 0 && first_fault.is_some() {
+            if first_fault.is_some() && unchecked.peek().is_none() {
                 break;
             }
         }

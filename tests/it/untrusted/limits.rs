@@ -56,7 +56,7 @@ fn a_result_past_a_memory_cap_is_an_error() {
 #[test]
 fn large_programs_run_on_a_small_stack() {
     for family in FAMILIES {
-        match family.limit == "nodes" || family.most > 4096 && family.most < 1 << 20 {
+        match family.most > 4096 && family.name != "long comment" {
             true => assert_runs(family, if EMULATED { 200 } else { 600 }, &[Options::default()]),
             false => assert_runs(family, family.most, &compiled_backends()),
         }
@@ -84,10 +84,20 @@ fn a_plan_grows_in_step_with_its_program() {
         let longest = plan.split("\nkernel ").map(|kernel| kernel.lines().count()).max();
         (plan.lines().count(), longest.unwrap())
     };
-    for name in ["chained reductions", "reductions", "results"] {
+    for name in ["chained reductions", "reduced slices", "reductions", "results"] {
         let ((small, _), (large, _)) = (lines(name, 150), lines(name, 600));
         assert!(large < 5 * small, "{name}: {small} lines, and then {large}");
     }
     // The time to compile one kernel would outgrow its number of results.
     assert!(lines("results", 600).1 < 2 * lines("results", 128).1);
+}
+
+#[test]
+fn a_scalar_function_leaves_a_huge_frame_to_the_array_path() {
+    let expression =
+        Expression::new(&format!("a, b = {}; a - b", (family("live values").text)(3500)));
+    let function = expression.unwrap().scalar_function::<fn(f64) -> f64>(&["x"]).unwrap();
+    assert!(!function.is_direct());
+    // The product has a factor of zero first, and the sum is that of 0 to 3499.
+    assert_eq!(function.call(0.0).unwrap(), 3499.0 * 3500.0 / 2.0);
 }

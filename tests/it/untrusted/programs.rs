@@ -52,6 +52,7 @@ pub const FAMILIES: &[Family] = &[
     }),
     family("reductions", 20_000, "nodes", |n| joined(n, "+", |it| format!("sum(x*{it})"))),
     family("chained reductions", 33_333, "nodes", |n| format!("{}x", "x=x-max(x);".repeat(n))),
+    family("reduced slices", 24_999, "nodes", |n| format!("{}x", "x=x-max(x[1:]);".repeat(n))),
     family("slices", 33_333, "nodes", |n| {
         joined(n, "+", |it| format!("x[{}::{}]", it % 100, it + 100))
     }),
