@@ -16,7 +16,9 @@ pub fn raise(x: Float<'_>, n: i32) -> Float<'_> {
         2 => x * x,
         // One rounding before the last costs under an ULP, and two cost under two.
         4 if x.width() == 32 => raise(x * x, 2),
-        3.. if count % 2 == 1 => raise(x, n - 1) * x,
+        3 => x * x * x,
+        // The even power is rounded only once, or the cheap fourth would bring a third rounding.
+        3.. if count % 2 == 1 => Factor { head: x, tail: None }.to_the(count - 1) * x,
         3.. => Factor { head: x, tail: None }.to_the(count),
         _ if count % 2 == 1 => Factor::reciprocal(x.abs()).to_the(count) | x.sign_bit(),
         _ => Factor::reciprocal(x.abs()).to_the(count),

@@ -1,0 +1,19 @@
+//! What the fuzzers have found, each with its neighbours.
+
+use numfuse::{Expression, verify};
+
+use crate::support::{compiled_backends, eval};
+
+#[test]
+fn literal_powers_of_float32_keep_their_bound() {
+    for options in compiled_backends() {
+        let power = eval("x**5", &[(&[-1.490_711_1_f32]).into()], &options).to_vec::<f32>();
+        assert!(power.unwrap()[0].to_bits().abs_diff((-7.361_519_f32).to_bits()) <= 2);
+    }
+    // The roundings seldom all go one way, so this takes many mantissas.
+    let x: Vec<f32> = (0..1 << 23).step_by(101).map(|it| f32::from_bits(127 << 23 | it)).collect();
+    for n in (-9..=-2).chain(3..=11) {
+        let expression = Expression::new(&format!("x ** {n}")).unwrap();
+        verify::check(&expression, &[(&x).into()]).unwrap();
+    }
+}
