@@ -56,9 +56,7 @@ pub(super) fn nanoseconds(program: &Program, register_bytes: usize) -> f64 {
     const PER_STRIDED_ELEMENT: f64 = 0.25;
     const PER_CALLBACK: f64 = 10.0;
     let moving = |stream: usize, bytes: f64| match program.streams[stream] {
-        Access::Strided if !program.streams.contains(&Access::Paired(stream)) => {
-            PER_STRIDED_ELEMENT
-        }
+        Access::Strided => PER_STRIDED_ELEMENT,
         _ => PER_BYTE_MOVED * bytes,
     };
     let computing = |instruction: &Instruction| {

@@ -4,7 +4,7 @@
 //! narrow one takes part of one. That is also the unrolling: the registers of one value are
 //! computed side by side, which interleaves independent chains.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::vector_loop::{Carry, Operation, Register, Step, VectorLoop};
@@ -76,8 +76,8 @@ impl Unroller<'_> {
             Access::Paired(partner) => Some(partner),
             _ => None,
         };
-        let partners: FxHashSet<usize> = stores.keys().copied().filter_map(partner).collect();
-        for &(stream, value) in program.stores.iter().filter(|it| !partners.contains(&it.0)) {
+        let is_second = |stream: usize| matches!(program.streams[stream], Access::Second(_));
+        for &(stream, value) in program.stores.iter().filter(|it| !is_second(it.0)) {
             let ty = program[value].ty;
             self.each_part(ty, |this, offset, lanes| {
                 let sources = std::iter::once(stream).chain(partner(stream));

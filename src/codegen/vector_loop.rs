@@ -68,7 +68,7 @@ pub(crate) enum Operation {
     Compute(Primitive),
     /// The elements of a stream, from `offset` columns past the current one. An
     /// [`Access::Fixed`] or [`Access::Row`] stream fills the register with its one element.
-    /// No other byte is read, but for the gaps of an [`Access::Alternate`] stream.
+    /// No other byte is read, but for the gaps of a stream of every other element.
     Load { stream: usize, offset: usize },
     /// Writes the operand likewise, or its first lane to a `Fixed` or `Row` stream. A `Paired`
     /// stream takes its partner's operand too.
@@ -120,6 +120,25 @@ pub(crate) struct VectorLoop {
     pub body: Vec<Register>,
     pub row_end: Vec<Register>,
     pub carries: Vec<Carry>,
+}
+
+impl VectorLoop {
+    /// The stream whose cursor `stream` moves with.
+    pub fn leader(&self, stream: usize) -> usize {
+        if let Access::Second(first) = self.streams[stream] { first } else { stream }
+    }
+
+    /// `lanes` of every other element come from two blocks of as many adjacent ones, of which the
+    /// first is at the [leader](VectorLoop::leader). This gives the elements from that block to
+    /// the second, and whether the even or the odd elements of each are wanted.
+    pub fn alternation(&self, stream: usize, lanes: usize) -> (usize, [usize; 2]) {
+        match self.streams[stream] {
+            Access::Paired(_) => (lanes, [0, 0]),
+            Access::Second(_) => (lanes, [1, 1]),
+            // The second block starts one element early, so as to end with the last lane.
+            _ => (lanes - 1, [0, 1]),
+        }
+    }
 }
 
 impl std::ops::Index<Register> for VectorLoop {

@@ -21,4 +21,6 @@ use builder::Builder;
 use handle::{Float, Handle, Int, Lane, Mask, Value};
 pub(crate) use math::bound as math_bound;
 pub(crate) use program::*;
-pub(crate) use specialize::{Path, Target};
+pub(crate) use specialize::Path;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use specialize::Target;

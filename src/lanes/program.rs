@@ -191,8 +191,11 @@ pub(crate) enum Access {
     Reversed,
     /// They are every other element. A load may read those between, but none beyond.
     Alternate,
-    /// As `Alternate`, for a store whose gaps this other stream's store fills.
+    /// As `Alternate`, where this other stream is in the gaps, as an imaginary part follows a real
+    /// one. Both are loaded or both are stored.
     Paired(usize),
+    /// The second of a pair, which moves with the cursor of this first.
+    Second(usize),
     /// They are any distance apart.
     Strided,
 }

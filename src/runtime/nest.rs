@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::periodic::Periodic;
@@ -88,10 +89,8 @@ impl Nest {
             if accesses[stream] == Access::Fixed {
                 accesses[stream] = Access::Dense;
             }
-            if accesses[stream] == Access::Alternate {
-                accesses[stream] = partner(kernel, stream).map_or(Access::Strided, Access::Paired);
-            }
         }
+        pair_up(kernel, &mut accesses);
         accesses
     }
 
@@ -143,12 +142,30 @@ impl Nest {
     }
 }
 
-/// The store of the element after each of `stream`'s, as an imaginary part follows a real one.
-fn partner(kernel: &Kernel, stream: usize) -> Option<usize> {
-    let (own, format) = (&kernel.streams[stream], kernel.formula.streams[stream]);
-    let next = Stream { offset: own.offset + format.dtype.size() as isize, ..own.clone() };
-    let mut stored = kernel.formula.stores.iter().map(|&(stream, _)| stream);
-    stored.find(|&it| kernel.streams[it] == next && kernel.formula.streams[it] == format)
+/// Pairs the alternate streams that interleave. A store that is left alone must spare its gaps.
+fn pair_up(kernel: &Kernel, accesses: &mut [Access]) {
+    let stored: FxHashSet<usize> = kernel.formula.stores.iter().map(|it| it.0).collect();
+    let key = |stream: usize, ahead: usize| {
+        let (Stream { place, offset, strides }, format) =
+            (&kernel.streams[stream], kernel.formula.streams[stream]);
+        let offset = offset + (ahead * format.dtype.size()) as isize;
+        (place, offset, strides, format, stored.contains(&stream))
+    };
+    let alternate: Vec<usize> =
+        (0..accesses.len()).filter(|&it| accesses[it] == Access::Alternate).collect();
+    let by_key: FxHashMap<_, usize> = alternate.iter().map(|&it| (key(it, 0), it)).collect();
+    for &first in &alternate {
+        if let Some(&second) = by_key.get(&key(first, 1))
+            && [accesses[first], accesses[second]] == [Access::Alternate; 2]
+        {
+            (accesses[first], accesses[second]) = (Access::Paired(second), Access::Second(first));
+        }
+    }
+    for stream in stored {
+        if accesses[stream] == Access::Alternate {
+            accesses[stream] = Access::Strided;
+        }
+    }
 }
 
 fn merged_axes(kernel: &Kernel) -> Vec<Axis> {

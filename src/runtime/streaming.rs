@@ -28,15 +28,12 @@ impl Streaming {
         machine: Machine,
     ) -> Option<Streaming> {
         let mut stores: Vec<usize> = kernel.formula.stores.iter().map(|it| it.0).collect();
-        stores.retain(|&stream| !accesses.contains(&Access::Paired(stream)));
-        let gathers = |stream| {
-            accesses[stream] == Access::Strided && !accesses.contains(&Access::Paired(stream))
-        };
+        stores.retain(|&stream| !matches!(accesses[stream], Access::Second(_)));
         let narrowest = stores.iter().map(|&it| kernel.formula.streams[it].dtype.size()).min()?;
         let pays = machine.is_wide()
             && !kernel.in_place
             && kernel.formula.folds.is_empty()
-            && !(0..accesses.len()).any(gathers)
+            && !accesses.contains(&Access::Strided)
             && stores.iter().all(|&it| matches!(accesses[it], Access::Dense | Access::Paired(_)))
             && columns >= LEAST_ROW_BYTES / narrowest
             && bytes_in_play(kernel) > LEAST_BYTES;

@@ -31,6 +31,33 @@ fn every_other_element_is_read_without_reaching_past_the_last() {
 }
 
 #[test]
+fn streams_that_interleave_share_their_loads() {
+    let mut memory = Guarded::new(16 * LONGEST);
+    let texts = [
+        "x[::2] - x[1::2]",
+        "float64(x[1::2])*x[::2]",
+        "x[:-2:2] - x[1:-2:2]*x[2::2]",
+        "complex(x[1::2], x[::2])",
+    ];
+    for dtype in [DType::Int8, DType::Int16, DType::Float32, DType::Float64] {
+        let numbers = verify::random_array(dtype, &[2 * LONGEST], 6).unwrap();
+        for pairs in (2..=LONGEST).step_by(if EMULATED { 23 } else { 5 }) {
+            let bytes = memory.bytes(2 * pairs * dtype.size(), Edge::End);
+            bytes.copy_from_slice(&numbers.as_bytes()[..bytes.len()]);
+            let layout = Layout::row_major(dtype, &[2 * pairs]).unwrap();
+            let inputs = [ArrayView::from_bytes(bytes, 0, layout).unwrap().into()];
+            for text in texts {
+                let expected = eval(text, &inputs, &interpreter());
+                for options in compiled_backends() {
+                    let context = format!("{text} of {pairs} {dtype} on {}", label(&options));
+                    assert_same(&eval(text, &inputs, &options).view(), &expected.view(), &context);
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn every_other_element_is_not_gathered_lane_by_lane() {
     let x = vec![0.0_f32; 1000];
     let expression = Expression::with_options("x[::2] + x[1::2]", Options::default()).unwrap();

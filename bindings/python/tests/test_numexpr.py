@@ -283,3 +283,11 @@ def test_the_examples_in_the_documentation(page: str) -> None:
         outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
         assert outcome.attempted > 0
         assert outcome.failed == 0
+
+
+def test_a_mask_is_not_dropped() -> None:
+    x = np.ma.array([1.0, 2.0], mask=[False, True])
+    for call in (lambda: ne.evaluate("x + 1", {"x": x}), lambda: ne.NumExpr("x + 1")(x)):
+        with pytest.raises(TypeError, match="mask"):
+            call()
+    assert_same(ne.evaluate("x + 1", {"x": x[:1]}), np.array([2.0]))

@@ -113,19 +113,20 @@ impl Translator<'_> {
                 let value = self.load_block(base, displacement, ty, lanes);
                 self.orient(stream, value, ty, lanes)
             }
-            Access::Alternate if lanes > 1 => {
-                // The second block starts one element early, so as to end with the last lane.
-                let (base, first) = self.block_address(stream, offset, ty, lanes);
-                let second = first + ((lanes - 1) * ty.bytes()) as i32;
+            Access::Alternate | Access::Paired(_) | Access::Second(_) if lanes > 1 => {
+                let (base, first) = self.block_address(self.body.leader(stream), offset, ty, lanes);
+                let (distance, parities) = self.body.alternation(stream, lanes);
+                let second = first + (distance * ty.bytes()) as i32;
                 let blocks = [first, second].map(|it| self.load_block(base, it, ty, lanes));
-                self.shuffle(blocks, ty, |byte| match byte / ty.bytes() % lanes {
-                    lane if lane < lanes / 2 => 2 * lane * ty.bytes() + byte % ty.bytes(),
-                    lane => {
-                        REGISTER_BYTES + (2 * lane + 1 - lanes) * ty.bytes() + byte % ty.bytes()
-                    }
+                self.shuffle(blocks, ty, |byte| {
+                    let lane = byte / ty.bytes() % lanes;
+                    let (block, place) = (2 * lane / lanes, 2 * lane % lanes);
+                    block * REGISTER_BYTES
+                        + (place + parities[block]) * ty.bytes()
+                        + byte % ty.bytes()
                 })
             }
-            Access::Alternate | Access::Paired(_) | Access::Strided => {
+            _ => {
                 self.strided_address(stream, offset + lanes - 1);
                 self.build_vector(vector, lanes, |this, lane| {
                     let address = this.streams.elements[stream][offset + usize::from(lane)];
@@ -183,7 +184,7 @@ impl Translator<'_> {
                     self.store_block(merged, base, first + (start * ty.bytes()) as i32, ty, each);
                 }
             }
-            Access::Alternate | Access::Strided => {
+            _ => {
                 self.strided_address(stream, offset + lanes - 1);
                 for lane in 0..lanes {
                     self.store_lane(

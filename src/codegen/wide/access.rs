@@ -18,7 +18,7 @@ const CACHE_LINE: usize = 64;
 fn span(stream: usize, access: Access, offset: usize, ty: Type, lanes: usize) -> Element {
     let elements = match access {
         Access::Dense => offset as isize,
-        Access::Alternate | Access::Paired(_) => 2 * offset as isize,
+        Access::Alternate | Access::Paired(_) | Access::Second(_) => 2 * offset as isize,
         Access::Reversed => 1 - (offset + lanes) as isize,
         Access::Fixed | Access::Row | Access::Strided => 0,
     };
@@ -28,7 +28,7 @@ fn span(stream: usize, access: Access, offset: usize, ty: Type, lanes: usize) ->
 impl Selector<'_> {
     pub fn load(&mut self, stream: usize, offset: usize, ty: Type, lanes: usize) -> Value {
         let access = self.body.streams[stream];
-        let element = span(stream, access, offset, ty, lanes);
+        let element = span(self.body.leader(stream), access, offset, ty, lanes);
         match access {
             Access::Fixed | Access::Row => self.machine.broadcast(ty, Operand::Element(element)),
             Access::Dense => self.load_bytes(element, lanes * ty.bytes()),
@@ -36,15 +36,22 @@ impl Selector<'_> {
                 let value = self.load_bytes(element, lanes * ty.bytes());
                 self.reverse(value, ty, lanes)
             }
-            Access::Alternate if lanes * ty.bytes() >= 16 => {
-                // The second block starts one element early, so as to end with the last lane.
-                let blocks = [element, element.after((lanes - 1) * ty.bytes())];
-                let blocks = blocks.map(|block| self.load_bytes(block, lanes * ty.bytes()));
-                self.even_and_odd(blocks, ty, lanes * ty.bytes())
-            }
-            Access::Alternate | Access::Paired(_) | Access::Strided => {
+            Access::Strided => {
                 self.start_striding(stream, offset);
                 self.assemble_lanes(ty, lanes, Selector::strided_lane)
+            }
+            _ if lanes * ty.bytes() >= 16 => {
+                let (distance, parities) = self.body.alternation(stream, lanes);
+                let blocks = [element, element.after(distance * ty.bytes())];
+                let blocks = blocks.map(|block| self.shared_block(block, lanes * ty.bytes()));
+                self.every_other(blocks, parities, ty, lanes * ty.bytes())
+            }
+            _ => {
+                let ahead = usize::from(element.stream != stream);
+                self.start_striding(element.stream, offset);
+                self.assemble_lanes(ty, lanes, |_, lane| {
+                    Argument::at(General::RAX, ((2 * lane + ahead) * ty.bytes()) as isize)
+                })
             }
         }
     }
@@ -75,7 +82,7 @@ impl Selector<'_> {
                 let reversed = self.reverse(value, ty, lanes);
                 self.store_bytes(element, bytes, reversed);
             }
-            Access::Alternate | Access::Strided => {
+            _ => {
                 self.start_striding(stream, offset);
                 for lane in 0..lanes {
                     let address = self.strided_lane(lane);
@@ -114,7 +121,9 @@ impl Selector<'_> {
         let mut done = vec![false; body.streams.len()];
         for step in body.body.iter().map(|&register| &body[register]) {
             if let Operation::Load { stream, .. } = step.operation
-                && let access @ (Access::Dense | Access::Alternate) = body.streams[stream]
+                && let stream = body.leader(stream)
+                && let access @ (Access::Dense | Access::Alternate | Access::Paired(_)) =
+                    body.streams[stream]
                 && !std::mem::replace(&mut done[stream], true)
             {
                 let round = span(stream, access, body.lanes, step.ty, 1).displacement as usize;
@@ -133,6 +142,16 @@ impl Selector<'_> {
         }
         let code = self.machine.load_code(Class::Vector, bytes);
         self.machine.vector(bytes.max(16), code, &[Operand::Element(element)])
+    }
+
+    /// A block that both streams of a pair may ask for.
+    fn shared_block(&mut self, element: Element, bytes: usize) -> Value {
+        if let Some(&value) = self.blocks.get(&(element, bytes)) {
+            return value;
+        }
+        let value = self.load_bytes(element, bytes);
+        self.blocks.insert((element, bytes), value);
+        value
     }
 
     fn store_block(&mut self, element: Element, bytes: usize, value: Value) {

@@ -50,7 +50,7 @@ const ARGUMENT_WORDS: usize = 4;
 const PROBE_BYTES: usize = 2048;
 
 /// Memory this many bytes past a stream's element in the current column.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Element {
     pub stream: usize,
     pub displacement: isize,
@@ -133,7 +133,7 @@ impl<'a> Frame<'a> {
         for step in &body.steps {
             let (stream, access) = match step.operation {
                 Operation::Load { stream, .. } | Operation::Store { stream, .. } => {
-                    (stream, body.streams[stream])
+                    (body.leader(stream), body.streams[stream])
                 }
                 Operation::Position { stream, .. } => (stream, Access::Strided),
                 _ => continue,
@@ -142,7 +142,7 @@ impl<'a> Frame<'a> {
                 Access::Fixed | Access::Row => continue,
                 Access::Dense => Walk::Indexed(step.ty.bytes()),
                 Access::Reversed => Walk::Stepping(-(step.ty.bytes() as isize)),
-                Access::Alternate | Access::Paired(_) => {
+                Access::Alternate | Access::Paired(_) | Access::Second(_) => {
                     Walk::Stepping(2 * step.ty.bytes() as isize)
                 }
                 Access::Strided => Walk::Strided,

@@ -5,13 +5,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::encode::Argument;
-use super::frame::{Frame, R11, RAX};
+use super::frame::{Element, Frame, R11, RAX};
 use super::machine::Operand::{Either, Fixed, Predicate};
 use super::machine::{Carry, Class, Freedom, Home, Machine, Operand, Part, Value};
 use super::table::{self, Opcode, Recipe};
 use super::{Tuning, Unsupported};
 use crate::codegen::vector_loop::{Operation, Register, Step, VectorLoop};
-use crate::lanes::{Primitive, Type};
+use crate::lanes::{Access, Primitive, Type};
 use crate::options::Isa;
 
 pub(super) struct Selector<'a> {
@@ -27,6 +27,10 @@ pub(super) struct Selector<'a> {
     pub pointers: FxHashMap<usize, Value>,
     /// For a packed value: the pack's own output, and how many bytes stay together in it.
     pub unsorted: FxHashMap<Value, (Value, usize)>,
+    /// The blocks of paired streams that the body has loaded, by their size.
+    pub blocks: FxHashMap<(Element, usize), Value>,
+    /// Whether lanes stay in the order that parting a pair deals them, which pairing undoes.
+    pub stays_dealt: bool,
 }
 
 pub(super) fn select<'a>(
@@ -44,6 +48,8 @@ pub(super) fn select<'a>(
         groups: FxHashMap::default(),
         pointers: FxHashMap::default(),
         unsorted: FxHashMap::default(),
+        blocks: FxHashMap::default(),
+        stays_dealt: moves_only_like_pairs(body),
     };
     let parts = [&body.setup, &body.row_start, &body.body, &body.row_end];
     for (part, steps) in Part::ALL.into_iter().zip(parts) {
@@ -57,6 +63,23 @@ pub(super) fn select<'a>(
     }
     selector.machine.remove_dead_code();
     Ok(selector.machine)
+}
+
+/// Whether all that differs from lane to lane is loaded and stored in pairs, in pieces of one shape.
+fn moves_only_like_pairs(body: &VectorLoop) -> bool {
+    let mut shapes = body.body.iter().filter_map(|&register| {
+        let Step { operation, ty, lanes, .. } = body[register];
+        let (Operation::Load { stream, .. }
+        | Operation::Store { stream, .. }
+        | Operation::Position { stream, .. }) = operation
+        else {
+            return None;
+        };
+        let is_pair = matches!(body.streams[stream], Access::Paired(_) | Access::Second(_));
+        Some(is_pair.then_some((ty.bytes(), lanes)))
+    });
+    let first = shapes.next().flatten();
+    body.carries.is_empty() && first.is_some() && shapes.all(|shape| shape == first)
 }
 
 /// The bytes of the smallest register that holds `lanes` lanes.

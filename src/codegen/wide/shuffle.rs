@@ -122,34 +122,53 @@ impl Selector<'_> {
         })
     }
 
-    /// The even lanes of one register of `bytes`, and then the odd lanes of another.
-    pub fn even_and_odd(&mut self, [even, odd]: [Value; 2], ty: Type, bytes: usize) -> Value {
-        let machine = &mut self.machine;
-        let (isa, at) = (machine.isa, |code| Opcode::shared(machine.isa, code).at(bytes));
-        let dealt = if ty.bits() >= 32 {
-            let (code, lanes) = match ty.bits() {
-                32 => (at(VEX_Vshufps_xmm_xmm_xmmm128_imm8), 0b11_01_10_00),
-                _ => (at(VEX_Vshufpd_xmm_xmm_xmmm128_imm8), 0b10_10_10_10),
-            };
-            machine.vector(
-                bytes,
-                code,
-                &[Register(even, bytes), Either(odd, bytes), Operand::byte(lanes)],
-            )
-        } else {
-            let [shift, pack] = match ty.bits() {
-                8 => [VEX_Vpsrlw_xmm_xmm_imm8, VEX_Vpackuswb_xmm_xmm_xmmm128].map(at),
-                _ => [VEX_Vpsrld_xmm_xmm_imm8, VEX_Vpackusdw_xmm_xmm_xmmm128].map(at),
-            };
-            let and = Opcode::shared(isa, VEX_Vandps_xmm_xmm_xmmm128).at(bytes);
-            let mask =
-                machine.constant(Class::Vector, |byte| if byte & ty.bytes() == 0 { !0 } else { 0 });
-            let even = machine.vector(bytes, and, &[Register(mask, bytes), Either(even, bytes)]);
-            let odd =
-                machine.vector(bytes, shift, &[Register(odd, bytes), Operand::byte(ty.bits())]);
-            machine.vector(bytes, pack, &[Register(even, bytes), Either(odd, bytes)])
+    /// The even or the odd lanes of one register of `bytes`, and then likewise those of another.
+    pub fn every_other(
+        &mut self,
+        values: [Value; 2],
+        parities: [usize; 2],
+        ty: Type,
+        bytes: usize,
+    ) -> Value {
+        let (machine, [low, high]) = (&mut self.machine, parities.map(|parity| parity as u8));
+        let isa = machine.isa;
+        let at = |code| Opcode::shared(isa, code).at(bytes);
+        let (code, [first, second], immediate) = match ty.bits() {
+            64 => {
+                (VEX_Vshufpd_xmm_xmm_xmmm128_imm8, values, Some((low + 2 * high) * 0b01_01_01_01))
+            }
+            32 => (
+                VEX_Vshufps_xmm_xmm_xmmm128_imm8,
+                values,
+                Some(0b10_00_10_00 + low * 0b01_01 + high * 0b01_01_00_00),
+            ),
+            bits => {
+                let [shift, pack] = match bits {
+                    8 => [VEX_Vpsrlw_xmm_xmm_imm8, VEX_Vpackuswb_xmm_xmm_xmmm128],
+                    _ => [VEX_Vpsrld_xmm_xmm_imm8, VEX_Vpackusdw_xmm_xmm_xmmm128],
+                };
+                let evens = machine
+                    .constant(Class::Vector, |byte| if byte & ty.bytes() == 0 { !0 } else { 0 });
+                let widened = [0, 1].map(|it| match parities[it] {
+                    0 => machine.vector(
+                        bytes,
+                        at(VEX_Vandps_xmm_xmm_xmmm128),
+                        &[Register(evens, bytes), Either(values[it], bytes)],
+                    ),
+                    _ => machine.vector(
+                        bytes,
+                        at(shift),
+                        &[Register(values[it], bytes), Operand::byte(bits)],
+                    ),
+                });
+                (pack, widened, None)
+            }
         };
-        self.sort_pieces(dealt, bytes, GROUP / 2)
+        let mut sources =
+            SmallVec::<[_; 3]>::from_slice(&[Register(first, bytes), Either(second, bytes)]);
+        sources.extend(immediate.map(Operand::byte));
+        let dealt = machine.vector(bytes, at(code), &sources);
+        if self.stays_dealt { dealt } else { self.sort_pieces(dealt, bytes, GROUP / 2) }
     }
 
     /// The lanes of two registers of `bytes` in turn, as two such registers.
@@ -158,7 +177,8 @@ impl Selector<'_> {
         let piece = GROUP / 2;
         let source =
             |byte: usize| byte / piece % 2 * bytes / 2 + byte / GROUP * piece + byte % piece;
-        let [first, second] = values.map(|value| self.permute(value, bytes, source));
+        let [first, second] = values
+            .map(|value| if self.stays_dealt { value } else { self.permute(value, bytes, source) });
         let unpacks = by_width(
             ty,
             [

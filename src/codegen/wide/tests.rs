@@ -56,7 +56,7 @@ impl Stream {
             Access::Fixed | Access::Row => 0,
             Access::Dense => index % COLUMNS,
             Access::Reversed => COLUMNS - 1 - index % COLUMNS,
-            Access::Alternate | Access::Paired(_) => index % COLUMNS * 2,
+            Access::Alternate | Access::Paired(_) | Access::Second(_) => index % COLUMNS * 2,
             Access::Strided => index % COLUMNS * 3,
         };
         index / COLUMNS * ROW_BYTES + column * self.size

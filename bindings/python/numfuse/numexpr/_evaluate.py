@@ -151,7 +151,7 @@ class NumExpr:
         if is_plain and self._dtypes == [it.dtype for it in values if type(it) is ndarray]:
             return self._program.run_plainly(values)
         arrays = [
-            asarray(value, None if isinstance(value, ndarray) else dtype)
+            _plain(value, None if isinstance(value, ndarray) else dtype)
             for value, dtype in zip(values, self._dtypes, strict=True)
         ]
         return self._program.run(arrays, out, order, casting)
@@ -202,6 +202,16 @@ def _optimization(options: dict[str, Any]) -> str:
     return str(options.get("optimization", "aggressive"))
 
 
+def _plain(value: Any, dtype: Any = None) -> Array:
+    """As numexpr, this drops labels. But it refuses to compute with elements that are masked."""
+    if (masked := sys.modules.get("numpy.ma")) and masked.is_masked(value):
+        raise errors.TypeError(
+            "numexpr's interface would drop the mask of a masked array\n"
+            "help: numfuse.evaluate keeps it, or pass x.filled(value)"
+        )
+    return asarray(value, dtype)
+
+
 def _look_up(names: tuple[str, ...], near: Any, far: Any, depth: int) -> list[Array]:
     """The variables as arrays. `depth` counts the frames from this function to the user's."""
     is_copy = False
@@ -220,7 +230,7 @@ def _look_up(names: tuple[str, ...], near: Any, far: Any, depth: int) -> list[Ar
                 if name not in far and not hasattr(far, "__missing__"):
                     raise
                 value = far[name]
-            arrays.append(value if type(value) is ndarray else asarray(value))
+            arrays.append(value if type(value) is ndarray else _plain(value))
     finally:
         # Before Python 3.13, the frame keeps this copy, and so an array would outlive its `del`.
         # A holder besides the frame, `near` and the argument here is a caller of `locals()`.
