@@ -71,9 +71,7 @@ fn compare(expression: &Expression, inputs: &[Value<'_>]) -> Result<Summary> {
         summary.elements += demand.len() as u64;
     }
     let (results, report) = fused.map_err(|error| different_errors(Some(&error), None))?;
-    for (&node, result) in
-        graph.results.iter().zip(probe.unsliced_results.as_ref().unwrap_or(&results))
-    {
+    for (&node, result) in graph.results.iter().zip(probe.stand_ins.as_ref().unwrap_or(&results)) {
         check_result(oracle, &probe, node, result)?;
     }
     Ok(Summary { report, ..summary })

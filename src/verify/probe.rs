@@ -14,9 +14,10 @@ use crate::value::Value;
 pub(super) struct Probe {
     /// `None` for a leaf, and for a node that no result reads.
     values: Vec<Option<Array>>,
-    /// Stand-ins for the fused results, if they use only a slice of some float sum or product.
-    /// That has a loop of its own, whose bits need not be those of the whole.
-    pub unsliced_results: Option<Vec<Array>>,
+    /// Stand-ins for the fused results, where storing a float sum or product changes a loop, and
+    /// so perhaps its bits: if only a slice of it is used, or if it reduces nothing and can join
+    /// the loop of the next one.
+    pub stand_ins: Option<Vec<Array>>,
 }
 
 impl Probe {
@@ -36,12 +37,17 @@ impl Probe {
 
         // Storing more nodes can change the order of a loop, and with it the bits of a float
         // sum. So those come from a run that is otherwise fused, and go on as inputs.
-        let (mut cut_values, mut unsliced_results) = (Vec::new(), None);
+        let (mut cut_values, mut stand_ins) = (Vec::new(), None);
         if !cuts.is_empty() {
             graph.results = renumber(&[&cuts[..], &oracle.graph.results].concat());
             cut_values = evaluate(&graph, oracle.inputs).map_err(unexpected)?;
-            let sliced = cuts.iter().any(|&cut| demands[cut.index()].len() < oracle.size(cut));
-            unsliced_results = Some(cut_values.split_off(cuts.len())).filter(|_| sliced);
+            let reorders = |&cut: &NodeId| {
+                let operand = oracle.graph[cut].kind.operands()[0];
+                demands[cut.index()].len() < oracle.size(cut)
+                    || oracle.size(cut) == oracle.size(operand)
+            };
+            stand_ins =
+                Some(cut_values.split_off(cuts.len())).filter(|_| cuts.iter().any(reorders));
         }
         let mut inputs = oracle.inputs.to_vec();
         for (cut, value) in cuts.iter().zip(&cut_values) {
@@ -57,7 +63,7 @@ impl Probe {
         for (node, value) in cuts.iter().zip(cut_values).chain(others.iter().zip(other_values)) {
             values[node.index()] = Some(value);
         }
-        Ok(Probe { values, unsliced_results })
+        Ok(Probe { values, stand_ins })
     }
 
     pub fn read(&self, oracle: Oracle<'_>, node: NodeId, position: usize) -> u64 {

@@ -164,3 +164,13 @@ fn the_interpreter_and_the_check_take_long_chains_on_a_small_stack() {
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap();
 }
+
+#[test]
+fn check_accepts_a_product_whose_order_follows_what_is_stored() {
+    let factors: Vec<f64> = (0..32).map(|at| 11.0 + f64::from(at % 3 % 2)).collect();
+    let layout = Layout::strided(DType::Float64, &[4, 2, 4], &[288, 32, 8]);
+    let padded = ArrayView::from_bytes(&[0; 1152], 0, layout).unwrap();
+    let inputs = [crate::support::shaped(&factors, &[4, 2, 4]), padded.into()];
+    let expression = Expression::new("prod(prod(v, axis=(), keepdims=True)), a").unwrap();
+    assert!(verify::check(&expression, &inputs).unwrap().nodes >= 2);
+}
