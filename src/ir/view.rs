@@ -97,6 +97,10 @@ impl View {
                 let dropped = selection.resolve(shape, scalars, true)?;
                 for (axis, &length) in shape.iter().enumerate() {
                     match dropped.contains(axis) {
+                        // Only an array as `ddof` can stretch a reduced axis, or empty it.
+                        true if length != 1 => {
+                            return Err(Error::new(ErrorKind::Value, "ddof must be a scalar"));
+                        }
                         true => view.maps.push(AxisMap::fixed(0)),
                         false => view.keep(length, 0, 1),
                     }
