@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::error::{Error, Result};
-use crate::runtime::Monitor;
+
+/// Is told the share of a long run that is done, on the calling thread, and may stop it.
+pub type Monitor<'a> = &'a mut dyn FnMut(f64) -> std::ops::ControlFlow<()>;
 
 /// A switch that stops runs, from any thread. Its clones are the same switch.
 ///

@@ -11,10 +11,11 @@ use std::time::Duration;
 pub(crate) use self::prepared::Prepared;
 pub(crate) use self::run::Run;
 use crate::array::{Array, ArrayViewMut, Layout};
+use crate::cancel::Monitor;
 use crate::error::{Error, ErrorKind, Result};
 use crate::expression::Expression;
 use crate::ir::Scalars;
-use crate::runtime::{self, Monitor, Report, Schedule};
+use crate::runtime::{self, Report, Schedule};
 use crate::value::Value;
 
 /// An expression bound to inputs, from [`prepare`](crate::Expression::prepare). It can run many

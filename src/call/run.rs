@@ -4,13 +4,13 @@ use std::ops::ControlFlow;
 
 use super::Prepared;
 use crate::array::{ArrayView, ArrayViewMut, Layout, Strides, element_count};
-use crate::cancel::Pulse;
+use crate::cancel::{Monitor, Pulse};
 use crate::error::{Error, ErrorKind, Result};
 use crate::expression::Expression;
 use crate::float_mode::DefaultFloatMode;
 use crate::ir::{Graph, NodeKind, Scalars, Shapes};
 use crate::options::{Backend, Limits, Options};
-use crate::runtime::{self, Monitor, Report};
+use crate::runtime::{self, Report};
 use crate::value::Value;
 
 /// Inputs that `prepared` [`fits`](Prepared::fits), and their scalars.

@@ -68,20 +68,21 @@ const RULES: &[(&str, &[&str])] = &[
     // The inner `where` gives an integer base the dtype of the result.
     ("power", &[
         "p = power(x, y - 1.0); where(((y == 0) | (d == 0)) & isinf(p), 0, d*y*p)",
-        "where(z == 0, 0, z*log(where(True, x, z))*d)",
+        "l = log(where(True, x, z)); where((z == 0) | ((d == 0) & isnan(l)), 0, z*l*d)",
     ]),
     ("sin", &["cos(x)*d"]),
     ("cos", &["-sin(x)*d"]),
     ("tan", &["(1 + z*z)*d"]),
-    ("arcsin", &["d/(sqrt(1 - x)*sqrt(1 + x))"]),
-    ("arccos", &["-d/(sqrt(1 - x)*sqrt(1 + x))"]),
+    // Subtraction keeps the sign of a zero imaginary part, which picks the side of a cut.
+    ("arcsin", &["r = sqrt(-x - -1)*sqrt(x - -1); where((d == 0) & (r == 0), 0, d/r)"]),
+    ("arccos", &["r = sqrt(-x - -1)*sqrt(x - -1); where((d == 0) & (r == 0), 0, -d/r)"]),
     ("arctan", &["divide(d, 1 + x*x)"]),
     ("arctan2", &["h = hypot(x, y); y/h/h*d", "h = hypot(x, y); -(x/h)/h*d"]),
     ("sinh", &["cosh(x)*d"]),
     ("cosh", &["sinh(x)*d"]),
     ("tanh", &["e = exp(-2*copysign(1, x.real)*x); 4*e/((1 + e)*(1 + e))*d"]),
     ("arcsinh", &["d/where(x.imag == 0, hypot(x.real, 1), cosh(z))"]),
-    ("arccosh", &["d/(sqrt(x - 1)*sqrt(x + 1))"]),
+    ("arccosh", &["r = sqrt(x - 1)*sqrt(x - -1); where((d == 0) & (r == 0), 0, d/r)"]),
     ("arctanh", &["divide(d, (1 - x)*(1 + x))"]),
     ("hypot", &["where(z == 0, 0, x/z*d)", "where(z == 0, 0, y/z*d)"]),
     ("logaddexp", &[
@@ -226,7 +227,7 @@ impl Differentiation<'_> {
 fn refuse(what: &str, span: Span) -> Error {
     Error::new(ErrorKind::Type, format!("grad() cannot see through {what}"))
         .with_help("it works element by element, so differentiate by the part, as in u = x[1:]; grad(sin(u), u), \
- or compute the part in an earlier call and pass it in")
+             or compute the part in an earlier call and pass it in")
         .at(span)
 }
 

@@ -23,7 +23,6 @@ mod tasks;
 pub use host::{Features, features, num_threads, set_num_threads};
 pub use report::Report;
 pub(crate) use schedule::Schedule;
-pub use tasks::Monitor;
 
 use smallvec::SmallVec;
 

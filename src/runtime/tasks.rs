@@ -1,6 +1,5 @@
 //! Shares numbered tasks among threads, and keeps the caller informed.
 
-use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -8,10 +7,8 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::{Report, pool, streaming};
+use crate::cancel::Monitor;
 use crate::error::{Error, Result};
-
-/// Is told the share of a long run that is done, on the calling thread, and may stop it.
-pub type Monitor<'a> = &'a mut dyn FnMut(f64) -> ControlFlow<()>;
 
 /// The least work for each thread, in nanoseconds, that pays for handing it over.
 const LEAST_SHARE: f64 = 1500.0;

@@ -22,6 +22,7 @@ fn each_rule_agrees_with_a_central_difference() {
         "ldexp(x, 5)*frexp(x*y*9)[0] + frexp(x*y)[1]",
         "(x*x if x < y else -x)*(x > 0.3) + int32(x*9)",
         "2**x + x**3 + x**-1 + x**0.5 + y",
+        "arcsin(complex(x + 2, 0)).imag + arccos(complex(x + 2, 0)).imag*y",
         "grad(sin(x*y)*x, x)",
         "t = x*x; grad(grad(exp(t*y), t), x)",
     ];
@@ -55,6 +56,11 @@ fn an_unselected_branch_leaves_no_nan() {
         "grad(sqrt(maximum(x - 3, 0)) + clip(x - 3, 0, 9)**0.25, x)",
         &x,
         "[0, 0, 0.75]",
+    );
+    assert_evaluates(
+        "grad(x**where(x > 9, x, 2) + arcsin(clip(x + 3, -1, 1)), x)",
+        &x,
+        "[-2.0, 0, 8]",
     );
     assert_evaluates("grad(x + inf, x)", &x, "[1.0, 1, 1]");
 }

@@ -172,7 +172,8 @@ enum numfuse_status numfuse_define_callback(struct numfuse_options *options,
 // Evaluates into new tensors, one for each result. Free each with numfuse_tensor_free.
 //
 // `inputs` come in the order of numfuse_input_name. A result is dense, with its axes in the
-// inputs' order in memory, which its strides give. A failed evaluation leaves each null.
+// inputs' order in memory, which its strides give. A failed evaluation leaves each null,
+// unless their count is wrong.
 enum numfuse_status numfuse_evaluate(const struct numfuse_expression *expression,
                                      const struct numfuse_value *inputs,
                                      int64_t input_count,

@@ -13,7 +13,8 @@ use crate::value::Argument;
 /// Evaluates into new tensors, one for each result. Free each with numfuse_tensor_free.
 ///
 /// `inputs` come in the order of numfuse_input_name. A result is dense, with its axes in the
-/// inputs' order in memory, which its strides give. A failed evaluation leaves each null.
+/// inputs' order in memory, which its strides give. A failed evaluation leaves each null,
+/// unless their count is wrong.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn numfuse_evaluate(
     expression: *const Compiled,

@@ -37,7 +37,11 @@ impl Shortcuts {
         let mut shortcuts = self.0.try_lock().ok()?;
         let shortcut = shortcuts.iter_mut().find_map(|it| bind(it, values, out).map(|()| it))?;
         // SAFETY: `bind` has just set every argument, and no Python code has run since.
-        Some(unsafe { compute(py, shortcut, out) })
+        match unsafe { compute(py, shortcut, out) } {
+            // A full call can turn to the interpreter, and nothing of the caller's was written.
+            Err(_) if out.is_none() => None,
+            outcome => Some(outcome),
+        }
     }
 }
 

@@ -356,3 +356,38 @@ def test_threads_share_a_function() -> None:
     with ThreadPoolExecutor(4) as pool:
         for k, result in enumerate(pool.map(lambda k: fused(N, k + 1), range(12))):
             assert_same(result, N * (k + 1))
+
+
+def test_a_large_array_may_change_after_its_use() -> None:
+    def twice(x: Any) -> Any:
+        weights = np.ones(10_000)
+        first = x * weights
+        weights *= 2
+        return first + x * weights
+
+    assert_same(nf.fuse(twice)(np.ones(10_000)), np.full(10_000, 3.0))
+
+
+def test_a_helper_may_be_reloaded_in_place() -> None:
+    def helper(x: Any) -> Any:
+        return x + 1
+
+    fused = nf.fuse(lambda x: helper(x) * 2)
+    fused(Y)
+    helper.__code__ = (lambda x: x - 1).__code__
+    assert_same(fused(Y), (Y - 1) * 2)
+
+
+def test_what_would_miss_a_mask_or_a_label_is_refused() -> None:
+    import pandas as pd
+
+    with pytest.raises(TypeError, match="mask"):
+        nf.fuse(lambda x: np.ma.filled(x + 1, 0))(np.ma.array([1.0, 2], mask=[0, 1]))
+    with pytest.raises(TypeError, match="labels"):
+        nf.fuse(lambda s: np.diff(s))(pd.Series([1.0, 4, 9]))
+
+
+def test_a_masked_base_spares_its_exponent_and_a_name_survives_for_grad() -> None:
+    x = np.ma.array([2, 2], mask=[1, 0])
+    assert nf.evaluate("x**y", x=x, y=np.array([-1, 2])).tolist() == [None, 4]
+    assert nf.evaluate("t = x*2.0; grad(x*1.0, t)", x=x).tolist() == [None, 0]

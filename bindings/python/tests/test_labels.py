@@ -77,7 +77,7 @@ def test_a_frame_is_a_mapping_and_each_result_has_its_own_labels() -> None:
     [
         ("s > other", ValueError, "identical labels"),
         ("s + repeats", ValueError, "repeat"),
-        ("s + other + plain[:1]", ValueError, "has no labels"),
+        ("where(s, other, 0)", ValueError, "identical labels"),
         ("other + plain", ValueError, "'plain' has no labels"),
         ("s + plain[:, None]", ValueError, "does not fit"),
         ("s[:, None]", IndexError, "no labels"),
@@ -200,3 +200,16 @@ def test_a_library_is_imported_only_by_its_user() -> None:
         nf.evaluate("a - mean(a[1:])", a=pandas.Series([1, 2]))
         assert loaded() == {"numpy.ma", "pandas"}
     """)
+
+
+def test_each_operation_aligns_its_own_operands() -> None:
+    a, b = pd.Series([1.5, 2.5], ["p", "q"]), pd.Series([10.0, 20], ["q", "r"])
+    k = pd.Series([2**53 + 1] * 2, ["p", "q"])
+    pd.testing.assert_series_equal(nf.evaluate("fmax(a, 0) + b", a=a, b=b), np.fmax(a, 0) + b)
+    pd.testing.assert_series_equal(nf.evaluate("k % 2 + b", k=k, b=b), k % 2 + b)
+
+
+def test_a_plain_array_does_not_follow_the_wrong_dimension() -> None:
+    grid, column = xr.DataArray(np.eye(2), dims=["x", "y"]), xr.DataArray([1.0, 2], dims="x")
+    with pytest.raises(ValueError, match="no labels"):
+        nf.evaluate("grid + column*[1, 100]", grid=grid, column=column)

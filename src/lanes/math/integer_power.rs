@@ -18,8 +18,8 @@ pub fn raise(x: Float<'_>, n: i32) -> Float<'_> {
         4 if x.width() == 32 => raise(x * x, 2),
         3 => x * x * x,
         // The even power is rounded only once, or the cheap fourth would bring a third rounding.
-        3.. if count % 2 == 1 => Factor { head: x, tail: None }.to_the(count - 1) * x,
-        3.. => Factor { head: x, tail: None }.to_the(count),
+        4.. if count % 2 == 1 => Factor { head: x, tail: None }.to_the(count - 1) * x,
+        4.. => Factor { head: x, tail: None }.to_the(count),
         _ if count % 2 == 1 => Factor::reciprocal(x.abs()).to_the(count) | x.sign_bit(),
         _ => Factor::reciprocal(x.abs()).to_the(count),
     }

@@ -113,8 +113,11 @@ class _Unmasked:
         if not causes:
             return
         # What lies under a mask must not cause an error.
-        if term.name == "power" and masks[1] is not _NO_MASK:
-            operands[1] = formula("where({0}, False, {1})", masks[1], operands[1])
+        if term.name == "power":
+            # A weak exponent must stay weak.
+            is_array = masks[1] is not _NO_MASK or np.ndim(self.known.get(operands[1], 0)) > 0
+            for mask in causes if is_array else ():
+                operands[1] = formula("where({0}, False, {1})", mask, operands[1])
         elif term.name == "cast" and len(operands) > 1:
             operands[0] = formula("where({0}, False, {1})", masks[0], operands[0])
         data = self.data[term] = replace(term, operands=tuple(operands))

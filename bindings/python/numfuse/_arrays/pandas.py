@@ -13,6 +13,8 @@ from numfuse._arrays.stage import Stage
 from numfuse._arrays.terms import Term, View
 
 _COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
+# A missing element would count as true.
+_CONDITIONS = {"where", "logical_and", "logical_or", "logical_xor"}
 _AXES = ("index", "columns")
 # The name of an axis that `keepdims` has kept. Its one label matches every other.
 _REDUCED = "reduced"
@@ -21,6 +23,10 @@ group = labels.group
 
 
 def elementwise(stage: Stage) -> list[Any]:
+    return _at_once(_last_step(stage))
+
+
+def _at_once(stage: Stage) -> list[Any]:
     bare, axes = _unlabelled(stage)
     operands = list(labels.labelled(stage).values())
     return [_labelled(result, axes, operands) for result in bare.run()]
@@ -28,6 +34,7 @@ def elementwise(stage: Stage) -> list[Any]:
 
 def reduce(stage: Stage) -> Any:
     reduction, _ = stage.reduction()
+    stage = _last_step(stage)
     bare, axes = _unlabelled(stage)
     (result,) = bare.run()
     for axis in reversed(reduction.axes(len(axes))):
@@ -47,6 +54,22 @@ def view(value: Any, view: View) -> Any:
     return value.iloc[tuple(key) or slice(None)]
 
 
+def _last_step(stage: Stage) -> Stage:
+    """If labels differ, computes all but the results, so each operation aligns its own operands."""
+    first, *others = sorted(labels.labelled(stage).values(), key=lambda it: -it.ndim)
+    pairs = (zip(it.axes[::-1], first.axes[::-1], strict=False) for it in others)
+    is_aligned = all(a.equals(b) or _is_reduced(a) for axes in pairs for a, b in axes)
+    if is_aligned or any(term.name == "grad" for term in stage.terms):
+        return stage
+    known = dict(stage.leaves)
+    for term in stage.terms:
+        if term not in known and term not in stage.results:
+            step = Stage([term], known, stage.options)
+            if labels.labelled(step):
+                (known[term],) = _at_once(step)
+    return Stage(stage.results, known, stage.options)
+
+
 def _unlabelled(stage: Stage) -> tuple[Stage, list[Any]]:
     """The stage on arrays that line up by position, and the labels of its axes."""
     operands = labels.labelled(stage)
@@ -62,9 +85,9 @@ def _unlabelled(stage: Stage) -> tuple[Stage, list[Any]]:
             if not (_is_reduced(own) or own.equals(joined)):
                 operand, were_moved = operand.reindex(**{_AXES[axis]: joined}), True
         arrays[term] = operand.to_numpy()
-    if were_moved and any(term.name in _COMPARISONS for term in stage.terms):
+    if were_moved and any(term.name in _COMPARISONS | _CONDITIONS for term in stage.terms):
         raise errors.ValueError(
-            "only operands with identical labels can be in an expression that compares\n"
+            "only operands with identical labels can be in an expression that compares or chooses\n"
             "help: align them first"
         )
     labels.check_unlabelled(stage, tuple(map(len, axes)), were_moved)

@@ -94,7 +94,8 @@ def write(results: Sequence[Term], leaves: Container[Term]) -> tuple[str, dict[s
     uses = Counter(results)
     for term in terms:
         for position, operand in enumerate(() if term in leaves else term.operands):
-            uses[operand] += term.template.count(f"{{{position}}}")
+            # The variable of a derivative needs a name.
+            uses[operand] += term.template.count(f"{{{position}}}") + (term.name == "grad")
 
     texts: dict[Term, str] = {}
     inputs, statements = {}, []

@@ -65,7 +65,27 @@ def _unlabelled(stage: Stage) -> tuple[Stage, Any]:
         if name in frame.xindexes
     )
     labels.check_unlabelled(stage, frame.shape, were_moved)
+    _check_positions(stage, operands, frame.dims)
     return stage.given(arrays), frame
+
+
+def _check_positions(stage: Stage, operands: dict[Term, Any], whole: tuple[Any, ...]) -> None:
+    """A plain array follows the last dimensions of what it meets, and a kernel the result's."""
+    dims: dict[Term, tuple[Any, ...]] = {}
+    plain_ranks: dict[Term, int] = {}
+    for term in stage.terms:
+        if term in stage.leaves:
+            dims[term] = operands[term].dims if term in operands else ()
+            plain_ranks[term] = 0 if term in operands else np.ndim(stage.leaves[term])
+            continue
+        dims[term] = tuple(dict.fromkeys(name for it in term.operands for name in dims[it]))
+        rank = max((plain_ranks[it] for it in term.operands), default=0)
+        plain_ranks[term] = 0 if dims[term] else rank
+        if rank and dims[term] and dims[term][-rank:] != whole[-rank:]:
+            raise errors.ValueError(
+                f"an array with no labels meets the dimensions {dims[term]}, "
+                f"but the result has {whole}\nhelp: make it a DataArray"
+            )
 
 
 def _stretched(operands: list[Any]) -> list[Any]:

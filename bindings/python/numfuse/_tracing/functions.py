@@ -158,6 +158,8 @@ def _transpose(x: Tracer, a: Tracer, *axes: Any, **options: Any) -> Tracer:
 
 def _diff(x: Tracer, a: Any, n: Any = 1, axis: Any = -1, *ends: Any, **options: Any) -> Any:
     _refuse_options(x, "diff", **options, **dict(zip(("prepend", "append"), ends, strict=False)))
+    if x.trace.libraries(x.node_of(a)) & {"pandas", "xarray"}:
+        x.refuse("np.diff of an array with labels", "pass the bare array, as s.to_numpy()")
     if n < 0:
         raise errors.ValueError(f"the order of diff must not be negative, but is {n}")
     (axis,) = normalize_axis_tuple(operator.index(axis), a.ndim)

@@ -44,15 +44,19 @@ class Guards:
     def __init__(self, function: object) -> None:
         self._globals: list[tuple[dict[str, Any], str, object]] = []
         self._cells: list[tuple[CellType, object]] = []
-        self._seen: set[FunctionType] = set()
+        self._bodies: dict[FunctionType, tuple[object, object]] = {}
         self.is_pure = self._admit(function)
         if not self.is_pure:
             # They would only keep arrays alive.
-            self._globals, self._cells = [], []
+            self._globals, self._cells, self._bodies = [], [], {}
 
     def hold(self) -> bool:
         for namespace, name, value in self._globals:
             if namespace.get(name, _UNBOUND) is not value:
+                return False
+        # Reloading a module in place swaps these.
+        for function, (code, defaults) in self._bodies.items():
+            if function.__code__ is not code or function.__defaults__ is not defaults:
                 return False
         return not self._cells or all(_contents(cell) is value for cell, value in self._cells)
 
@@ -75,9 +79,9 @@ class Guards:
         return self._admit(unfused) if is_fused else self._admit_body(value)
 
     def _admit_body(self, function: FunctionType) -> bool:
-        if function in self._seen:
+        if function in self._bodies:
             return True
-        self._seen.add(function)
+        self._bodies[function] = function.__code__, function.__defaults__
         reached = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
         for cell in function.__closure__ or ():
             self._cells.append((cell, _contents(cell)))

@@ -11,9 +11,6 @@ from numfuse import _native
 
 Shape: TypeAlias = tuple[int, ...]
 
-# The kernel runs after the function, which may by then have changed an array that it used.
-_LARGEST_COPIED = 64 << 10
-
 
 @dataclass(slots=True, eq=False)
 class Node:
@@ -55,7 +52,8 @@ class Trace:
 
     def capture(self, array: object) -> Node:
         """The leaf for an array that the function found by itself."""
-        if type(array) is np.ndarray and array.nbytes <= _LARGEST_COPIED:
+        # The kernel reads it only after the function has returned, and perhaps changed it.
+        if type(array) is np.ndarray and (array.flags.writeable or not array.flags.owndata):
             return self.leaf("c", array.copy("K"), False)
         if id(array) not in self._captured:
             self._captured[id(array)] = self.leaf("c", array, False)
@@ -86,6 +84,12 @@ class Trace:
                 _describe(ancestor)
         assert node.shape is not None
         return node.shape, dtype_of(node.value)
+
+    def libraries(self, node: Node) -> set[str | None]:
+        """The libraries whose arrays `node` is computed from."""
+        from numfuse._arrays.libraries import name_of
+
+        return {name_of(it.value) for it in self._ancestry([node]) if not it.template}
 
     def _ancestry(self, results: Sequence[Node]) -> list[Node]:
         """The nodes that `results` are computed from, in order."""

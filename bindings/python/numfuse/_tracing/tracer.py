@@ -88,11 +88,11 @@ class Tracer:
 
     def update(self, result: "Tracer", what: str) -> "Tracer":
         """Does what NumPy's in-place operators do, if nothing else could see the change."""
-        if self.node.is_number or (self.node.template and not self.shape):
+        if self.node.is_number or (self.node.template and not self.ndim):
             return result
         if self.is_shared:
             self.refuse(f"{what} on an argument, a view or an array with views", _RETURN_INSTEAD)
-        if result.shape != self.shape:
+        if result._layout()[0] != self._layout()[0]:
             raise errors.ValueError(f"{what} cannot store shape {result.shape} into {self.shape}")
         if not np.can_cast(result.dtype, self.dtype, "same_kind"):
             raise errors.TypeError(f"{what} cannot store {result.dtype} into {self.dtype}")
@@ -101,7 +101,10 @@ class Tracer:
 
     @property
     def shape(self) -> Shape:
-        return self._layout()[0]
+        shape = self._layout()[0]
+        if self.node.template and self.trace.libraries(self.node) & {"pandas", "xarray"}:
+            self.refuse("the shape of a result with labels", "take the shape of an argument")
+        return shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -109,7 +112,7 @@ class Tracer:
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return len(self._layout()[0])
 
     @property
     def size(self) -> int:
@@ -163,6 +166,9 @@ class Tracer:
         )
 
     def __getattr__(self, name: str) -> Any:
+        # numpy.ma takes an object that lacks one of these for an array with no mask.
+        if name in ("_mask", "mask", "filled") and "masked" in self.trace.libraries(self.node):
+            self.refuse("a look at a mask")
         if not name.startswith("_") and (self.node.is_number or hasattr(self.__class__, name)):
             self.refuse(f"the attribute '{name}'")
         raise AttributeError(f"a traced array has no attribute '{name}'")

@@ -209,6 +209,10 @@ def _plain(value: Any, dtype: Any = None) -> Array:
             "numexpr's interface would drop the mask of a masked array\n"
             "help: numfuse.evaluate keeps it, or pass x.filled(value)"
         )
+    if isinstance(value, list | tuple):
+        for item in value:
+            if isinstance(item, ndarray | list | tuple):
+                _plain(item)
     return asarray(value, dtype)
 
 
