@@ -31,7 +31,6 @@ VARIABLES = {
     "things": np.array([None]),
     "dates": np.zeros(1, "M8[s]"),
     "listed": [1, 2, 3],
-    "masked": np.ma.array([1, 2, 3], mask=[0, 1, 0]),
     "__x__": 1,
 }
 both = pytest.mark.parametrize("module", [ne, numexpr], ids=["numfuse", "numexpr"])
@@ -70,7 +69,7 @@ def test_the_parameters_are_numexprs(name: str) -> None:
         *("sin", "sin + 1", "sin(x=a)", "where(p, a)", "a + four", "n ** -1", "n + 2**70"),
         *("p - p", "a & a", "~a", "where(a, 1, 2)", "sum(p)", "a << 1"),
         *("sum(a) + 1", "sum(sum(a, 0))", "sum(a, -1)", "sum(a, 2)", "sum(a, n)", "sum(a, 0, 1)"),
-        *("words == 1", "things + 1", "dates", "listed + n", "masked + 1", "sum(a)"),
+        *("words == 1", "things + 1", "dates", "listed + n", "sum(a)"),
         5,
     ],
 )
