@@ -31,18 +31,13 @@ pub const TAN: Definition = Definition::Unary(tan, Bound { single: 2, double: 1 
 fn tan(x: Float<'_>) -> Float<'_> {
     let angle = Angle::of(x);
     let (odd, sign) = (angle.is_odd(), sign_from(angle.quadrant, 0));
-    let series = |square| polynomial(square, coefficients::COT.of(x));
-    let Some(tail) = angle.tail else {
-        let (r, square) = (angle.r, angle.r * angle.r);
-        let c = square.mul_add(series(square), 1.0);
-        return (odd.select(c, r) / odd.select(r, c)) ^ sign;
-    };
     // Very near a multiple of `pi/2`, the tail is not small enough to divide by to first order.
-    let r = Pair::sum(angle.r, tail);
-    let square = r.head * r.head;
-    let c = Pair::product_plus(square, series(square), x.splat(1.0));
+    let r = angle.tail.map(|tail| Pair::sum(angle.r, tail));
+    let head = r.map_or(angle.r, |r| r.head);
+    let square = head * head;
+    let c = Pair::product_plus(square, polynomial(square, coefficients::COT.of(x)), x.splat(1.0));
     // The tail of `r` changes `c` too. To first order, that is the same as a larger tail.
-    let r = Pair { tail: r.tail * square.mul_add(0.875, 1.0), ..r };
+    let r = Pair { head, tail: r.map_or(x.splat(0.0), |r| r.tail * square.mul_add(0.875, 1.0)) };
 
     let (dividend, divisor) = (Pair::select(odd, c, r), Pair::select(odd, r, c));
     let reciprocal = 1.0 / divisor.head;

@@ -75,6 +75,11 @@ fn float32_at_a_stride() {
 }
 
 #[test]
+fn the_tangent_near_a_large_odd_multiple_of_an_eighth_turn() {
+    assert!(measure("tan", FLOAT32, &[FLOAT32.array(&[69028.640625])]).is_within(2));
+}
+
+#[test]
 fn random_and_hard_operands() {
     for format in [FLOAT32, FLOAT64] {
         assert_bounds(format, |name| accuracy::sampled(name, format, scaled(16_000), 1));
