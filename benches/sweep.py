@@ -115,15 +115,26 @@ def operands(dtype: str, side: int) -> dict[str, Array]:
     }
 
 
-def seconds(*statements: timeit.Timer) -> list[float]:
-    """The best of a few samples of each, taken in turn."""
+def seconds(statements: list[timeit.Timer], rounds: int, longest: float) -> list[float]:
+    """The best sample of each, taken in turn. One that takes over `longest` runs only once."""
     best = [statement.timeit(1) for statement in statements]
-    for _ in range(3):
+    for _ in range(rounds):
         for place, statement in enumerate(statements):
-            if best[place] < 0.02:
+            if best[place] < longest:
                 calls = math.ceil(SAMPLE_SECONDS / best[place])
                 best[place] = min(best[place], statement.timeit(calls) / calls)
     return best
+
+
+def agree(result: Array, expected: Array, case: Case, dtype: str) -> bool:
+    """Whether a sample of the results is NumPy's, unless that loses a total in a narrow float."""
+    if np.shape(result) != np.shape(expected):
+        return False
+    if "axis" in case.text and dtype in ("float16", "bfloat16"):
+        return True
+    step = np.size(expected) // 1000 + 1
+    ours, theirs = (np.asarray(it).flat[::step].astype(complex) for it in (result, expected))
+    return np.allclose(ours[np.isfinite(theirs)], theirs[np.isfinite(theirs)], 0.02, 1e-6)
 
 
 def measure(case: Case, dtype: str, arrays: dict[str, Array]) -> Timing | None:
@@ -141,9 +152,13 @@ def measure(case: Case, dtype: str, arrays: dict[str, Array]) -> Timing | None:
     except TypeError:
         print(f"refused: {case} on {dtype}")
         return None
-    assert np.shape(result) == np.shape(expected), f"{case} on {dtype}"
+    assert agree(result, expected, case, dtype), f"{case} on {dtype}"
     del result, expected
-    ours, theirs = seconds(*(timeit.Timer(code, globals=names) for code in (call, case.text)))
+    statements = [timeit.Timer(code, globals=names) for code in (call, case.text)]
+    ours, theirs = seconds(statements, rounds=3, longest=0.02)
+    if theirs < 1.1 * ours:
+        # Noise decides a close case, so a longer measurement replaces the first.
+        ours, theirs = seconds(statements, rounds=15, longest=math.inf)
     return Timing(case, dtype, arrays["a"].size, ours, theirs)
 
 

@@ -14,7 +14,7 @@ use once_cell::race::OnceBox;
 
 use crate::error::{Error, ErrorKind, Result};
 
-const CACHE_LINE: usize = 64;
+pub(crate) const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 /// Smaller buffers come from the global allocator, which recycles them well.
 const SMALLEST_MAPPED: usize = 1 << 20;

@@ -8,7 +8,7 @@ mod owned;
 mod slicing;
 mod view;
 
-pub(crate) use buffer::Buffer;
+pub(crate) use buffer::{Buffer, CACHE_LINE};
 pub use buffer::{pool_limit, set_pool_limit};
 pub use layout::Layout;
 pub(crate) use layout::{Shape, Strides, element_count, format_shape};

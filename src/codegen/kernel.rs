@@ -39,16 +39,22 @@ impl Machine {
 
 /// What a loop is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flavor {
-    /// Stops at a rare lane.
-    Common,
-    /// As `Common`, for more data than the caches hold. Its stores must be aligned.
-    Streaming,
-    /// Gets every lane right.
-    Rare,
+pub(crate) struct Flavor {
+    pub path: Path,
+    pub traffic: Traffic,
 }
 
-/// How far ahead a streaming loop asks for its inputs: a page, where the CPU's own prefetcher stops.
+/// How a wide loop treats the caches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Traffic {
+    Plain,
+    /// It asks for its inputs ahead of time.
+    Prefetching,
+    /// Its stores also bypass the caches, and must be aligned.
+    Streaming,
+}
+
+/// How far ahead a loop asks for its inputs: a page, where the CPU's own prefetcher stops.
 #[cfg(target_arch = "x86_64")]
 const PREFETCH_BYTES: usize = 4096;
 
@@ -64,11 +70,14 @@ pub(crate) struct CompiledKernel {
     pub register_lanes: usize,
     /// The time that one element takes.
     pub nanoseconds: f64,
-    pub machine: Machine,
+    /// Whether it has a [`Path::Careful`] of its own.
+    pub falls_back: bool,
+    machine: Machine,
     program: Program,
-    /// The program as the fastest code generator takes it.
+    /// The common path, as the fastest code generator takes it.
     fastest: Program,
-    loops: [[OnceBox<Code>; LANE_COUNTS]; 3],
+    /// By path, by traffic and by lanes.
+    loops: [[[OnceBox<Code>; LANE_COUNTS]; 3]; 3],
 }
 
 impl CompiledKernel {
@@ -84,6 +93,7 @@ impl CompiledKernel {
             lanes: estimate::lanes(&fastest, bytes, machine.registers()),
             register_lanes: bytes / estimate::widest(&fastest),
             nanoseconds: estimate::nanoseconds(&fastest, bytes),
+            falls_back: program.falls_back(),
             machine,
             program,
             fastest,
@@ -94,7 +104,8 @@ impl CompiledKernel {
     /// The loop that takes `lanes` elements at a time, a power of two.
     #[inline]
     pub fn code(&self, lanes: usize, flavor: Flavor) -> Result<&Code> {
-        let slot = &self.loops[flavor as usize][lanes.trailing_zeros() as usize];
+        let slot = &self.loops[flavor.path as usize][flavor.traffic as usize]
+            [lanes.trailing_zeros() as usize];
         slot.get_or_try_init(|| timed(|| self.compile(lanes, flavor)).map(Box::new))
     }
 
@@ -117,8 +128,7 @@ impl CompiledKernel {
     }
 
     fn narrow(&self, lanes: usize, flavor: Flavor) -> Result<cranelift::Function> {
-        let path = if flavor == Flavor::Rare { Path::Rare } else { Path::Common };
-        let program = self.program.specialize(cranelift::supports, path);
+        let program = self.program.specialize(cranelift::supports, flavor.path);
         let body = unroll(&program, lanes, cranelift::REGISTER_BYTES);
         cranelift::Function::new(&body, self.machine.isa)
     }
@@ -132,15 +142,18 @@ impl CompiledKernel {
             Some(isa) if isa >= Isa::Avx2 => isa,
             _ => return Err("the instruction set has no AVX2".into()),
         };
-        if flavor == Flavor::Rare
+        if flavor.path == Path::Rare
             || lanes * bytes / self.register_lanes <= cranelift::REGISTER_BYTES
         {
             return Err("128 bits hold all of its lanes".into());
         }
-        let streaming = flavor == Flavor::Streaming;
-        let prefetch = streaming.then_some(PREFETCH_BYTES);
+        let streaming = flavor.traffic == Traffic::Streaming;
+        let prefetch = (flavor.traffic >= Traffic::Prefetching).then_some(PREFETCH_BYTES);
         let tuning = super::wide::Tuning { streaming, prefetch };
-        let body = unroll(&self.fastest, lanes, bytes);
+        let body = match flavor.path {
+            Path::Common => unroll(&self.fastest, lanes, bytes),
+            path => unroll(&self.program.specialize(super::wide::target(isa), path), lanes, bytes),
+        };
         super::wide::assemble(&body, isa, tuning).map_err(|reason| reason.to_string())
     }
 
@@ -161,11 +174,15 @@ impl CompiledKernel {
             Ok((isa, _)) => format!("  runs the wide {isa} loop, {lanes} lanes at a time"),
             Err(why) => format!("  runs the Cranelift loop, {lanes} lanes at a time ({why})"),
         };
-        text += if flavor == Flavor::Streaming { ", with streaming stores\n" } else { "\n" };
+        text += match flavor.traffic {
+            Traffic::Plain => "\n",
+            Traffic::Prefetching => ", with prefetching\n",
+            Traffic::Streaming => ", with streaming stores\n",
+        };
         // Beside a wide loop, show the one that Cranelift runs when it is on its own.
         let ratio = self.machine.register_bytes() / cranelift::REGISTER_BYTES;
         let narrow_lanes = if wide.is_ok() { lanes.div_ceil(ratio) } else { lanes };
-        let narrow = || self.narrow(narrow_lanes, Flavor::Common);
+        let narrow = || self.narrow(narrow_lanes, flavor);
         match stage {
             Stage::Types | Stage::Plan => {}
             Stage::Lanes => text += &self.fastest.to_string(),

@@ -16,6 +16,6 @@ mod vector_loop;
 mod wide;
 
 pub(crate) use clock::generation_time;
-pub(crate) use kernel::{CompiledKernel, Flavor, Machine};
+pub(crate) use kernel::{CompiledKernel, Flavor, Machine, Traffic};
 pub(crate) use scalar::{DECLINED, Interface, Port, ScalarCode};
 pub(crate) use vector_loop::{Cursor, Stop};

@@ -38,7 +38,7 @@ pub(crate) struct ScalarCode {
 
 impl ScalarCode {
     pub fn new(program: &Program, interface: &Interface, machine: Machine) -> Result<ScalarCode> {
-        let program = program.specialize(cranelift::supports, Path::Common);
+        let program = program.specialize(cranelift::supports, Path::Careful);
         let uses_floats = program.instructions.iter().any(|it| matches!(it.ty, Type::Float(_)));
         let probes = uses_floats && probing_pays(machine);
         let body = unroll(&program, 1, cranelift::REGISTER_BYTES);

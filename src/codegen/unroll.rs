@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::vector_loop::{Carry, Operation, Register, Step, VectorLoop};
-use crate::lanes::{Access, Primitive, Program, Type, ValueId, Variance};
+use crate::lanes::{Access, Accumulator, Primitive, Program, Type, ValueId, Variance};
 
 /// The registers of one value, lowest lanes first. A uniform value has one for all lanes.
 type Parts = SmallVec<[Register; 4]>;
@@ -27,6 +27,8 @@ struct Unroller<'a> {
     output: VectorLoop,
     known: FxHashMap<(Section, Step), Register>,
     values: Vec<Parts>,
+    /// The columns of the row before this round, in every lane of each type that counts them.
+    columns_passed: FxHashMap<Type, Register>,
     /// Where values that differ between lanes go, and how many lanes they cover.
     section: Section,
     lanes: usize,
@@ -36,8 +38,9 @@ struct Unroller<'a> {
 pub(super) fn unroll(program: &Program, lanes: usize, register_bytes: usize) -> VectorLoop {
     let output = VectorLoop { lanes, streams: program.streams.clone(), ..VectorLoop::default() };
     let values = vec![Parts::new(); program.instructions.len()];
-    let (known, section) = (FxHashMap::default(), Section::Body);
-    let mut unroller = Unroller { program, register_bytes, output, known, values, section, lanes };
+    let ((known, columns_passed), section) = (Default::default(), Section::Body);
+    let mut unroller =
+        Unroller { program, register_bytes, output, known, values, columns_passed, section, lanes };
     let state = unroller.body();
     unroller.row_end(state);
     unroller.output
@@ -50,11 +53,12 @@ impl Unroller<'_> {
         let mut current = Vec::new();
         for accumulator in &program.accumulators {
             let ty = program[accumulator.stepped].ty;
-            let carried = |this: &mut Self, _, lanes| {
-                let step = Step { operation: Operation::Carried, ty, lanes, operands: smallvec![] };
-                this.push(Section::Body, step)
-            };
-            current.push(self.each_part(ty, carried));
+            current.push(self.each_part(ty, |this, _, _| this.carried(ty)));
+        }
+        let counters = program.instructions.iter().filter(|it| it.primitive == Primitive::Column);
+        for ty in counters.clone().map(|counter| counter.ty) {
+            let passed = self.carried(ty);
+            self.columns_passed.insert(ty, passed);
         }
 
         let stepped = program.accumulators.iter().map(|it| it.stepped);
@@ -86,9 +90,7 @@ impl Unroller<'_> {
             });
         }
         for ((accumulator, current), next) in program.accumulators.iter().zip(current).zip(&next) {
-            let Step { ty, lanes, .. } = self.output[current[0]];
-            let identity = Operation::Compute(Primitive::Constant(accumulator.identity));
-            let initial = self.emit(Section::Setup, identity, ty, lanes, &[]);
+            let initial = self.constant(self.output[current[0]].ty, accumulator.identity);
             let carries = current.iter().zip(next);
             self.output.carries.extend(carries.map(|(&current, &next)| Carry {
                 current,
@@ -96,7 +98,24 @@ impl Unroller<'_> {
                 next,
             }));
         }
+        for ty in counters.map(|counter| counter.ty) {
+            let current = self.columns_passed[&ty];
+            let [initial, round] = [0, self.lanes as u64].map(|it| self.constant(ty, it));
+            let add = Operation::Compute(Primitive::Add);
+            let next = self.emit(Section::Body, add, ty, self.lanes_in(ty), &[current, round]);
+            self.output.carries.push(Carry { current, initial, next });
+        }
         next
+    }
+
+    fn carried(&mut self, ty: Type) -> Register {
+        let (operation, lanes) = (Operation::Carried, self.lanes_in(ty));
+        self.push(Section::Body, Step { operation, ty, lanes, operands: smallvec![] })
+    }
+
+    fn constant(&mut self, ty: Type, bits: u64) -> Register {
+        let constant = Operation::Compute(Primitive::Constant(bits));
+        self.emit(Section::Setup, constant, ty, self.lanes_in(ty), &[])
     }
 
     /// Merges the upper half of the lanes into the lower until one is left, and that one into
@@ -116,21 +135,26 @@ impl Unroller<'_> {
                 };
                 state.iter().zip(&types).map(half).collect::<Vec<Parts>>()
             });
-            state = self.merge(&lower, &upper);
+            state = self.merge(|it| it.merged, &lower, &upper);
         }
-        let streams = || program.accumulators.iter().map(|it| it.stream).zip(types.iter().copied());
+        let streams = || program.accumulators.iter().map(|it| (it.stream, program[it.total].ty));
         let load = |(stream, ty)| {
             smallvec![self.emit(Section::RowEnd, Operation::Load { stream, offset: 0 }, ty, 1, &[])]
         };
         let earlier: Vec<Parts> = streams().map(load).collect();
-        for ((stream, ty), total) in streams().zip(self.merge(&earlier, &state)) {
+        for ((stream, ty), total) in streams().zip(self.merge(|it| it.total, &state, &earlier)) {
             self.emit(Section::RowEnd, Operation::Store { stream, offset: 0 }, ty, 1, &total);
         }
     }
 
-    fn merge(&mut self, state: &[Parts], other: &[Parts]) -> Vec<Parts> {
+    fn merge(
+        &mut self,
+        result: fn(&Accumulator) -> ValueId,
+        state: &[Parts],
+        other: &[Parts],
+    ) -> Vec<Parts> {
         let program = self.program;
-        let merged = || program.accumulators.iter().map(|it| it.merged);
+        let merged = || program.accumulators.iter().map(result);
         for value in program.dependencies(merged()) {
             if program[value].variance == Variance::Lane {
                 self.evaluate(value, state, other);
@@ -166,6 +190,20 @@ impl Unroller<'_> {
         let operation = match primitive {
             Primitive::Load(stream) => Operation::Load { stream, offset: first },
             Primitive::Position(stream) => Operation::Position { stream, offset: first },
+            Primitive::FirstPosition(stream) => {
+                return self.emit(section, Operation::Position { stream, offset: 0 }, ty, 1, &[]);
+            }
+            Primitive::Column => {
+                let ramp = self.emit(Section::Setup, Operation::Ramp(first), ty, lanes, &[]);
+                let operands = [self.columns_passed[&ty], ramp];
+                return self.emit(
+                    section,
+                    Operation::Compute(Primitive::Add),
+                    ty,
+                    lanes,
+                    &operands,
+                );
+            }
             _ => Operation::Compute(primitive),
         };
         let fitting = operands.first().map_or(lanes, |&it| self.lanes_in(self.program[it].ty));

@@ -75,6 +75,8 @@ pub(crate) enum Operation {
     Store { stream: usize, offset: usize },
     /// The addresses that a strided load would read, as `Int(64)` lanes.
     Position { stream: usize, offset: usize },
+    /// A constant whose lanes count up from this number.
+    Ramp(usize),
     /// The operand's lanes from this one on, moved to the low end. It is a multiple of `lanes`.
     Slide(usize),
     /// The low half of one register, and then the low half of another. Never on masks.
@@ -83,6 +85,11 @@ pub(crate) enum Operation {
     StopIfAny,
     /// The current value of a [`Carry`]. These open the body.
     Carried,
+}
+
+/// One `byte` of an [`Operation::Ramp`] of `ty`.
+pub(super) fn ramp_byte(first: usize, ty: Type, byte: usize) -> u8 {
+    (first + byte / ty.bytes()).to_le_bytes()[byte % ty.bytes()]
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

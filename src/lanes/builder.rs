@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::bounds::{self, Bounds};
 use super::program::{Access, Instruction, Primitive, Program, Type, ValueId, Variance};
-use super::specialize::{Path, Target};
+use super::specialize::Target;
 use super::{simplify, stand_in};
 
 pub(super) struct Builder {
@@ -14,13 +14,13 @@ pub(super) struct Builder {
     known: RefCell<FxHashMap<Instruction, ValueId>>,
     bounds: RefCell<Vec<Bounds>>,
     /// What the program is being specialized for. Without it, every primitive is kept.
-    goal: Option<(Target, Path)>,
+    target: Option<Target>,
 }
 
 impl Builder {
-    pub fn new(streams: Vec<Access>, goal: Option<(Target, Path)>) -> Builder {
+    pub fn new(streams: Vec<Access>, target: Option<Target>) -> Builder {
         let program = RefCell::new(Program { streams, ..Program::default() });
-        Builder { program, known: RefCell::default(), bounds: RefCell::default(), goal }
+        Builder { program, known: RefCell::default(), bounds: RefCell::default(), target }
     }
 
     pub fn finish(self) -> Program {
@@ -32,19 +32,11 @@ impl Builder {
         if let Some(simpler) = simplify::rewrite(self, primitive, ty, operands) {
             return simpler;
         }
-        if let Some((_, path)) = self.goal {
-            if primitive == Primitive::SelectRarely {
-                return match path {
-                    Path::Common => self.stop_if(operands[0], operands[2]),
-                    Path::Rare => self.emit(Primitive::Select, ty, operands),
-                };
-            }
-            let from = operands.first().map_or(ty, |&operand| self.type_of(operand));
-            if !self.supports(primitive, from, ty)
-                && let Some(stand_in) = stand_in::expand(self, primitive, ty, operands)
-            {
-                return stand_in;
-            }
+        let from = operands.first().map_or(ty, |&operand| self.type_of(operand));
+        if !self.supports(primitive, from, ty)
+            && let Some(stand_in) = stand_in::expand(self, primitive, ty, operands)
+        {
+            return stand_in;
         }
         let variance = self.variance(primitive, operands);
         let instruction = Instruction { primitive, ty, operands: operands.into(), variance };
@@ -57,34 +49,20 @@ impl Builder {
         })
     }
 
-    /// Whether the goal has `primitive` itself, from operands of one type to a result of another.
+    /// Whether the target has `primitive` itself, from operands of one type to a result of another.
     pub fn supports(&self, primitive: Primitive, from: Type, to: Type) -> bool {
-        self.goal.is_none_or(|(target, _)| target(primitive, from, to))
-    }
-
-    /// The `common` value, in a program that gives up on any lanes that `rare` is set in.
-    pub fn stop_if(&self, rare: ValueId, common: ValueId) -> ValueId {
-        if self.constant_bits(rare) != Some(0) {
-            self.program.borrow_mut().rare.push(rare);
-        }
-        common
-    }
-
-    /// The masks given to [`Builder::stop_if`], each once.
-    pub fn take_rare(&self) -> Vec<ValueId> {
-        let mut rare = std::mem::take(&mut self.program.borrow_mut().rare);
-        rare.sort_unstable();
-        rare.dedup();
-        rare
+        self.target.is_none_or(|target| target(primitive, from, to))
     }
 
     fn variance(&self, primitive: Primitive, operands: &[ValueId]) -> Variance {
         let program = self.program.borrow();
         match primitive {
             Primitive::Load(stream) => program.streams[stream].variance(),
-            Primitive::Position(_) | Primitive::Accumulated(_) | Primitive::OtherAccumulated(_) => {
-                Variance::Lane
-            }
+            Primitive::FirstPosition(_) => Variance::Row,
+            Primitive::Position(_)
+            | Primitive::Column
+            | Primitive::Accumulated(_)
+            | Primitive::OtherAccumulated(_) => Variance::Lane,
             _ => {
                 let variances = operands.iter().map(|&operand| program[operand].variance);
                 variances.max().unwrap_or(Variance::Fixed)

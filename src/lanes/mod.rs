@@ -7,6 +7,7 @@
 mod bounds;
 mod builder;
 mod exact;
+mod fold;
 mod handle;
 mod lower;
 mod math;

@@ -79,9 +79,13 @@ pub(crate) enum Primitive {
     Load(usize),
     /// The current address of a stream that counts elements and has no memory, as an `Int(64)`.
     Position(usize),
+    /// In the first lane only: the same, at the first column that the loop takes of this row.
+    FirstPosition(usize),
+    /// The columns that lie between that one and the current one.
+    Column,
     /// The value so far of one of [`Program::accumulators`].
     Accumulated(usize),
-    /// The same accumulator of other lanes, which is being merged into this one.
+    /// The same accumulator of other lanes or in memory, which is being merged with this one.
     OtherAccumulated(usize),
 
     /// Between types of one width. Only all ones or all zeros may become a mask.
@@ -96,6 +100,9 @@ pub(crate) enum Primitive {
     Select,
     /// As `Select`, where the mask is seldom set. No code generator sees this.
     SelectRarely,
+    /// A mask, a value that is always right, and a cheaper one that is as good where the mask is
+    /// clear. No code generator sees this.
+    FallBack,
 
     /// On integers and floats.
     Add,
@@ -218,6 +225,9 @@ pub(crate) struct Instruction {
     pub variance: Variance,
 }
 
+/// The most columns that a loop with accumulators may take at once. It lets them be narrow.
+pub(crate) const LONGEST_ROW: usize = 1 << 15;
+
 /// One number that a reduction along a row carries from element to element.
 #[derive(Clone, Debug)]
 pub(crate) struct Accumulator {
@@ -229,6 +239,8 @@ pub(crate) struct Accumulator {
     pub stepped: ValueId,
     /// The value after merging two sets of lanes.
     pub merged: ValueId,
+    /// The value in memory after merging the last lane into it. It may be of a wider type.
+    pub total: ValueId,
 }
 
 /// What a kernel does with one element. All loads and rare tests come before any store.
@@ -240,7 +252,7 @@ pub(crate) struct Program {
     /// A stream, and the integer or float that is written to it.
     pub stores: Vec<(usize, ValueId)>,
     pub accumulators: Vec<Accumulator>,
-    /// Masks of the lanes that only the program for [`Path::Rare`](super::Path) gets right,
+    /// Masks of the lanes that only the program for a later [`Path`](super::Path) gets right,
     /// in order.
     pub rare: Vec<ValueId>,
 }
@@ -310,8 +322,9 @@ impl fmt::Display for Program {
         for &(stream, value) in &self.stores {
             writeln!(f, "store s{stream} {:?} = v{}", self.streams[stream], value.0)?;
         }
-        for Accumulator { stream, stepped, merged, .. } in &self.accumulators {
-            writeln!(f, "accumulate s{stream}: step v{}, merge v{}", stepped.0, merged.0)?;
+        for Accumulator { stream, stepped, merged, total, .. } in &self.accumulators {
+            let [stepped, merged, total] = [stepped.0, merged.0, total.0];
+            writeln!(f, "accumulate s{stream}: step v{stepped}, merge v{merged}, total v{total}")?;
         }
         Ok(())
     }

@@ -2,83 +2,137 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Float, Lane, Mask, exact};
+use super::math::toolkit::{outside, two_to, unit_of};
+use super::{Float, Int, Lane, Mask, exact};
 use crate::dtype::DType;
 use crate::ir::Op;
 use crate::plan::Reducer;
 
-pub(super) fn merge<'b>(
-    reducer: Reducer,
-    a: &[Lane<'b>],
-    b: &[Lane<'b>],
-) -> SmallVec<[Lane<'b>; 2]> {
-    match (reducer, a, b) {
-        (Reducer::Simple(op, dtype), &[a], &[b]) => smallvec![exact::apply(op, dtype, &[a, b])],
-        (Reducer::PairwiseSum, &[Lane::Float(a)], &[Lane::Float(b)]) => {
-            smallvec![Lane::Float(a + b)]
+pub(super) type State<'b> = SmallVec<[Lane<'b>; 3]>;
+
+pub(super) fn merge<'b>(reducer: Reducer, a: &[Lane<'b>], b: &[Lane<'b>]) -> State<'b> {
+    match reducer {
+        Reducer::Simple(op, dtype) => smallvec![exact::apply(op, dtype, &[a[0], b[0]])],
+        Reducer::PairwiseSum => smallvec![Lane::Float(a[0].float() + b[0].float())],
+        Reducer::ScaledProduct | Reducer::ComplexProduct => {
+            let (a, b) = (Scaled::of(a), Scaled::of(b));
+            a.normalized().times(&b.normalized()).state()
         }
-        (
-            Reducer::ScaledProduct,
-            &[Lane::Float(a), Lane::Int(a_exponent)],
-            &[Lane::Float(b), Lane::Int(b_exponent)],
-        ) => {
-            // Both mantissas are in [1/2, 1), so one doubling brings their product back there.
-            let product = a * b;
-            let small = product.abs().lt(0.5);
-            let exponent = a_exponent + b_exponent + small.to_int(64);
-            smallvec![Lane::Float(small.select(product + product, product)), Lane::Int(exponent)]
+        Reducer::Extreme { least, payload, .. } => {
+            Search { least, payload, minds_nan: true }.merge(a, b)
         }
-        (
-            Reducer::ComplexProduct(_),
-            &[Lane::Float(x), Lane::Float(y), Lane::Int(a_exponent)],
-            &[Lane::Float(u), Lane::Float(v), Lane::Int(b_exponent)],
-        ) => {
-            // Both magnitudes are from 1/2 to sqrt(2), and one doubling or halving keeps theirs so.
-            let (re, im) = (x * u - y * v, x * v + y * u);
-            let square = re * re + im * im;
-            let (small, large) = (square.lt(0.5), square.gt(2.0));
-            let scale =
-                |it: Float<'b>| Lane::Float(small.select(it + it, large.select(it * 0.5, it)));
-            let exponent = a_exponent + b_exponent + small.to_int(64) - large.to_int(64);
-            smallvec![scale(re), scale(im), Lane::Int(exponent)]
-        }
-        (Reducer::Extreme { least, key, payload }, &[a, a_payload], &[b, b_payload]) => {
-            let better = is_better(least, key, a, b);
-            let mut tied = test(Op::Equal, key, [a, b]);
-            if let (Lane::Float(a), Lane::Float(b)) = (a, b) {
-                tied = tied | (a.is_nan() & b.is_nan());
-            }
-            let replace = better | (tied & test(Op::Less, payload, [b_payload, a_payload]));
-            smallvec![replace.select(b, a), replace.select(b_payload, a_payload)]
-        }
-        _ => unreachable!("a state has its reducer's parts"),
     }
 }
 
-/// As [`merge`], where `b` is an element that comes after all those in `a`, and so loses a tie.
-/// An element that ties with the identity leaves the identity's payload.
-pub(super) fn merge_later<'b>(
-    reducer: Reducer,
-    a: &[Lane<'b>],
-    b: &[Lane<'b>],
-) -> SmallVec<[Lane<'b>; 2]> {
-    let Reducer::Extreme { least, key, .. } = reducer else { return merge(reducer, a, b) };
-    let better = is_better(least, key, a[0], b[0]);
-    a.iter().zip(b).map(|(&a, &b)| better.select(b, a)).collect()
-}
-
-/// Whether `b` beats `a` outright. A NaN beats any number.
-fn is_better<'b>(least: bool, key: DType, a: Lane<'b>, b: Lane<'b>) -> Mask<'b> {
-    let [low, high] = if least { [b, a] } else { [a, b] };
-    match a {
-        Lane::Float(a) => a.eq(a) & !test(Op::LessEqual, key, [high, low]),
-        _ => test(Op::Less, key, [low, high]),
-    }
-}
-
-fn test(comparison: Op, dtype: DType, operands: [Lane<'_>; 2]) -> Mask<'_> {
-    let Lane::Bool(outcome) = exact::apply(comparison, dtype, &operands) else {
-        unreachable!("a comparison gives a mask")
+/// As [`merge`], within a loop. A product is only normalized once it strays far from 1.
+pub(super) fn step<'b>(reducer: Reducer, a: &[Lane<'b>], b: &[Lane<'b>]) -> State<'b> {
+    let merged = merge(reducer, a, b);
+    let (Reducer::ScaledProduct | Reducer::ComplexProduct) = reducer else { return merged };
+    let plain = Scaled::of(a).times(&Scaled::of(b));
+    let strays = outside(plain.size(), two_to(-500), two_to(500));
+    let part = |(merged, plain): (Lane<'b>, Lane<'b>)| {
+        // Scaling changes no bit of a real product, but can save a tiny part of a complex one.
+        let careful =
+            if reducer == Reducer::ScaledProduct { merged } else { strays.select(merged, plain) };
+        strays.fall_back(careful, plain)
     };
-    outcome
+    merged.into_iter().zip(plain.state()).map(part).collect()
+}
+
+/// A `state` after an `element` that comes later than all of its own, and merged with an `other`.
+pub(super) fn along_row<'b>(
+    reducer: Reducer,
+    state: &[Lane<'b>],
+    element: &[Lane<'b>],
+    other: &[Lane<'b>],
+) -> [State<'b>; 2] {
+    let Reducer::Extreme { least, payload, .. } = reducer else {
+        return [step(reducer, state, element), merge(reducer, state, other)];
+    };
+    let [careful, common] = [true, false].map(|minds_nan| {
+        let search = Search { least, payload, minds_nan };
+        [search.step(state, element), search.merge(state, other)]
+    });
+    let Lane::Float(key) = element[0] else { return common };
+    let fall_back = |(&careful, &common)| key.is_nan().fall_back(careful, common);
+    [0, 1].map(|it| careful[it].iter().zip(&common[it]).map(fall_back).collect())
+}
+
+/// The search for the best key, and for the least payload that goes with it.
+#[derive(Clone, Copy)]
+struct Search {
+    least: bool,
+    payload: DType,
+    /// Whether a key may be NaN, which beats any number.
+    minds_nan: bool,
+}
+
+impl Search {
+    fn merge<'b>(self, a: &[Lane<'b>], b: &[Lane<'b>]) -> State<'b> {
+        let tied = exact::apply(Op::Minimum, self.payload, &[a[1], b[1]]);
+        let payload = self.beats(a[0], b[0]).select(a[1], tied);
+        smallvec![self.better(a[0], b[0]), self.beats(b[0], a[0]).select(b[1], payload)]
+    }
+
+    /// Where `b` comes later, and so loses a tie, even with the identity.
+    fn step<'b>(self, a: &[Lane<'b>], b: &[Lane<'b>]) -> State<'b> {
+        smallvec![self.better(a[0], b[0]), self.beats(b[0], a[0]).select(b[1], a[1])]
+    }
+
+    /// It does not wait for [`Search::beats`], which would be most of a round's time.
+    fn better<'b>(self, a: Lane<'b>, b: Lane<'b>) -> Lane<'b> {
+        let (Lane::Float(a), Lane::Float(b)) = (a, b) else {
+            return Lane::Int(if self.least { a.int().min(b.int()) } else { a.int().max(b.int()) });
+        };
+        let better = if self.least { b.min_or(a) } else { b.max_or(a) };
+        Lane::Float(if self.minds_nan { b.is_nan().select(b, better) } else { better })
+    }
+
+    fn beats<'b>(self, a: Lane<'b>, b: Lane<'b>) -> Mask<'b> {
+        match (if self.least { [a, b] } else { [b, a] }, b) {
+            ([low, high], Lane::Float(b)) if self.minds_nan => {
+                b.eq(b) & !high.float().le(low.float())
+            }
+            ([low, high], Lane::Float(_)) => low.float().lt(high.float()),
+            ([low, high], _) => low.int().lt(high.int()),
+        }
+    }
+}
+
+/// A real or complex number, times a power of two that cannot overflow.
+struct Scaled<'b> {
+    parts: SmallVec<[Float<'b>; 2]>,
+    exponent: Int<'b>,
+}
+
+impl<'b> Scaled<'b> {
+    fn of(state: &[Lane<'b>]) -> Scaled<'b> {
+        let (exponent, parts) = state.split_last().expect("it ends with an exponent");
+        Scaled { parts: parts.iter().map(|part| part.float()).collect(), exponent: exponent.int() }
+    }
+
+    fn state(&self) -> State<'b> {
+        self.parts.iter().map(|&part| Lane::Float(part)).chain([Lane::Int(self.exponent)]).collect()
+    }
+
+    /// Within a factor of two of the magnitude, unless it overflows.
+    fn size(&self) -> Float<'b> {
+        self.parts.iter().map(|part| part.abs()).reduce(|x, y| x + y).expect("it has a part")
+    }
+
+    /// The same number, with parts near 1 unless they are zero or not finite.
+    fn normalized(&self) -> Scaled<'b> {
+        let (unit, reciprocal) = unit_of(self.size());
+        let shift = (unit.to_bits().unsigned() >> unit.fraction_bits()) - unit.bias();
+        let parts = self.parts.iter().map(|&part| part * reciprocal).collect();
+        Scaled { parts, exponent: self.exponent + shift }
+    }
+
+    fn times(&self, other: &Scaled<'b>) -> Scaled<'b> {
+        let parts = match (&self.parts[..], &other.parts[..]) {
+            (&[x, y], &[u, v]) => smallvec![x * u - y * v, x * v + y * u],
+            (x, u) => smallvec![x[0] * u[0]],
+        };
+        Scaled { parts, exponent: self.exponent + other.exponent }
+    }
 }

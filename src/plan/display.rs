@@ -47,7 +47,7 @@ impl Kernel {
 fn role(reducer: Reducer) -> &'static str {
     match reducer {
         Reducer::PairwiseSum | Reducer::Simple(Op::Add, _) => "sums into",
-        Reducer::ScaledProduct | Reducer::ComplexProduct(_) | Reducer::Simple(Op::Multiply, _) => {
+        Reducer::ScaledProduct | Reducer::ComplexProduct | Reducer::Simple(Op::Multiply, _) => {
             "multiplies into"
         }
         Reducer::Simple(Op::Minimum | Op::Fmin, _) => "minimizes into",

@@ -73,19 +73,20 @@ impl Formula {
         self.folds.iter().flat_map(move |fold| (fold.state..).zip(identities(fold)))
     }
 
-    /// The answer that settles the matter, if this is a lone `any` or `all`.
+    /// The first part of a state that no later element can change, if all that the formula does
+    /// is look for one truth value.
     pub fn verdict(&self) -> Option<u8> {
-        let ([Fold { reducer: Reducer::Simple(op, _), parts, .. }], []) =
-            (&self.folds[..], &self.stores[..])
-        else {
+        let ([Fold { reducer, parts, .. }], []) = (&self.folds[..], &self.stores[..]) else {
             return None;
         };
         let of_truths =
             matches!(self[parts[0]].kind, TermKind::Cast(it, _) if self[it].dtype == DType::Bool);
-        [Op::Minimum, Op::Maximum]
-            .iter()
-            .position(|it| it == op && of_truths)
-            .map(|truth| truth as u8)
+        match reducer {
+            _ if !of_truths => None,
+            Reducer::Simple(Op::Minimum, _) | Reducer::Extreme { least: true, .. } => Some(0),
+            Reducer::Simple(Op::Maximum, _) | Reducer::Extreme { least: false, .. } => Some(1),
+            _ => None,
+        }
     }
 
     /// The formula that merges one set of this one's states into another. Its streams are the

@@ -10,7 +10,7 @@ use super::{Fold, Formula, Place, Reducer, Request, Stream, StreamFormat, TermId
 use crate::array::{Layout, Strides};
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::ir::{AxisMap, AxisSet, NodeId, NodeKind, Op, Overflow};
+use crate::ir::{AxisMap, AxisSet, Node, NodeId, NodeKind, Op, Overflow, Reduction};
 
 /// The terms of a value, which are two if it is complex, or those of a state.
 pub(super) type Parts = SmallVec<[TermId; 2]>;
@@ -109,7 +109,7 @@ impl Fusion {
                 let state =
                     parts.map(|it| self.formula.push(TermKind::Constant(it.identity), it.dtype));
                 let state: Parts = state.collect();
-                self.finish(reducer, &state, dtype)
+                self.finish(&graph[node], reducer, &state)
             }
         }
     }
@@ -131,7 +131,7 @@ impl Fusion {
         }
         let reducer = reducer(arrays.request, node);
         let state: Parts = (home..home + reducer.parts().len()).map(load).collect();
-        self.finish(reducer, &state, graph[node].dtype)
+        self.finish(&graph[node], reducer, &state)
     }
 
     /// The state that one element of a reduction's operand, picked by `map`, stands for.
@@ -144,37 +144,29 @@ impl Fusion {
         let Request { graph, shapes, .. } = arrays.request;
         let (reducer, operand) = (reducer(arrays.request, node), graph[node].kind.operands()[0]);
         let parts = self.parts(arrays, operand, map)?.into_iter();
-        let parts: Parts = parts.map(|part| self.convert(part, reducer.parts()[0].dtype)).collect();
-        let element = parts[0];
-        let parts = match reducer {
-            Reducer::Simple(..) | Reducer::PairwiseSum => smallvec![element],
-            Reducer::ScaledProduct => {
-                let mantissa = self.apply(Op::Mantissa, &[element], DType::Float64);
-                let exponent = self.apply(Op::Exponent, &[element], DType::Int32);
-                smallvec![mantissa, self.convert(exponent, DType::Int64)]
-            }
-            Reducer::ComplexProduct(_) => {
-                let [x, y] = [0, 1].map(|part| self.apply(Op::Abs, &[parts[part]], DType::Float64));
-                let extent = self.apply(Op::Maximum, &[x, y], DType::Float64);
-                let exponent = self.apply(Op::Exponent, &[extent], DType::Int32);
-                let shift = self.apply(Op::Negative, &[exponent], DType::Int32);
-                let [x, y] =
-                    [0, 1].map(|part| self.apply(Op::Ldexp, &[parts[part], shift], DType::Float64));
-                smallvec![x, y, self.convert(exponent, DType::Int64)]
+        let mut parts: Parts = parts.map(|it| self.convert(it, reducer.parts()[0].dtype)).collect();
+        parts.extend(match reducer {
+            Reducer::Simple(..) | Reducer::PairwiseSum => None,
+            Reducer::ScaledProduct | Reducer::ComplexProduct => {
+                Some(self.formula.push(TermKind::Constant(0), DType::Int64))
             }
             Reducer::Extreme { .. } => {
-                smallvec![element, self.position(shapes.of(operand), shapes.reduced(node), map)]
+                Some(self.position(shapes.of(operand), shapes.reduced(node), map))
             }
-        };
+        });
         Ok((reducer, parts))
     }
 
     /// The result that a reduction's final `state` stands for.
-    fn finish(&mut self, reducer: Reducer, state: &[TermId], dtype: DType) -> TermId {
+    fn finish(&mut self, node: &Node, reducer: Reducer, state: &[TermId]) -> TermId {
+        let dtype = node.dtype;
         match reducer {
             Reducer::Simple(..) | Reducer::PairwiseSum => self.convert(state[0], dtype),
             Reducer::ScaledProduct => self.apply(Op::Ldexp, state, dtype),
-            Reducer::ComplexProduct(component) => {
+            Reducer::ComplexProduct => {
+                let NodeKind::Reduce(Reduction::PartOfProduct(component), ..) = node.kind else {
+                    unreachable!("a complex product is read by parts")
+                };
                 self.apply(Op::Ldexp, &[state[component as usize], state[2]], dtype)
             }
             // No position is taken if every element ties with the identity, and then the first wins.

@@ -10,7 +10,7 @@ use super::{Check, Kernel, Place, Plan, Reducer, Request, Reuse};
 use crate::array::{Layout, Shape};
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::ir::{AxisSet, NodeId, NodeKind};
+use crate::ir::{AxisSet, Graph, NodeId, NodeKind, Reduction};
 
 /// More jobs gain nothing from one loop, and its compile time would outgrow their number.
 const MOST_JOBS: usize = 128;
@@ -20,6 +20,8 @@ enum Job<'a> {
     Check(NodeId, &'a Region),
     /// The region is the operand's.
     Reduce(NodeId, Region),
+    /// The second part of a complex product, which reads the state of this first.
+    Twin(NodeId, NodeId),
     Store(NodeId, &'a Region),
     Result(usize),
     /// From a staged result to its output.
@@ -40,6 +42,7 @@ enum Product {
     State(Reducer, Parts),
     Scratch(DType, Parts),
     Output(usize, Parts),
+    Nothing,
 }
 
 /// The arrays of a plan so far.
@@ -97,7 +100,13 @@ fn group<'a>(
             let axes = shapes.reduced(node);
             let region = region.unreduced(axes, shapes.of(operand));
             let loops = Loops { pass, writes: true, shape: region.shape(), reduced: Some(axes.0) };
-            kernels.entry(loops).or_default().push(Job::Reduce(node, region));
+            let jobs = kernels.entry(loops).or_default();
+            jobs.push(match jobs.last() {
+                Some(Job::Reduce(first, same)) if *same == region && twins(graph, *first, node) => {
+                    Job::Twin(node, *first)
+                }
+                _ => Job::Reduce(node, region),
+            });
         } else {
             maps.push((pass, region.shape(), Job::Store(node, region)));
         }
@@ -120,6 +129,15 @@ fn group<'a>(
     kernels
 }
 
+/// Whether two reductions over the same axes are the parts of one complex product.
+fn twins(graph: &Graph, first: NodeId, second: NodeId) -> bool {
+    let factors = |node: NodeId| match graph[node].kind {
+        NodeKind::Reduce(Reduction::PartOfProduct(_), operand, _) => Some(operand),
+        _ => None,
+    };
+    factors(first).is_some() && factors(first) == factors(second)
+}
+
 impl Arrays<'_> {
     /// A kernel for the first of the jobs that are `left`, which are then left no more.
     fn kernel(&mut self, loops: Loops, left: &mut &[Job<'_>], staged: &[bool]) -> Result<Kernel> {
@@ -134,7 +152,11 @@ impl Arrays<'_> {
             // The first job may repeat an earlier kernel's work, so the others must outweigh it.
             match (products.len(), fusion.formula.terms.len()) {
                 (1, terms) => first_terms = terms,
-                (MOST_JOBS.., terms) if terms >= 2 * first_terms => break,
+                (MOST_JOBS.., terms)
+                    if terms >= 2 * first_terms && !matches!(job, Job::Twin(..)) =>
+                {
+                    break;
+                }
                 _ => {}
             }
             products.push(match *job {
@@ -146,6 +168,7 @@ impl Arrays<'_> {
                     let (reducer, parts) = fusion.reduction(self, node, &region.map())?;
                     Product::State(reducer, parts)
                 }
+                Job::Twin(..) => Product::Nothing,
                 Job::Store(node, region) => {
                     Product::Scratch(graph[node].dtype, fusion.parts(self, node, &region.map())?)
                 }
@@ -191,6 +214,7 @@ impl Arrays<'_> {
             match *job {
                 Job::Check(node, _) => self.plan.checks.push(Check { node, scratch }),
                 Job::Reduce(node, _) | Job::Store(node, _) => self.homes[node.index()] = scratch,
+                Job::Twin(node, first) => self.homes[node.index()] = self.homes[first.index()],
                 Job::Result(index) if staged[index] => self.stages[index] = Some(scratch),
                 Job::Result(_) | Job::Copy(_) => {}
             }
@@ -212,7 +236,7 @@ impl Arrays<'_> {
                     fusion.store(Place::Output(index), &layout, &everywhere, &parts);
                     self.plan.results[index] = layout;
                 }
-                Product::Output(..) => {}
+                Product::Output(..) | Product::Nothing => {}
             }
         }
         let Fusion { streams, formula, .. } = fusion;

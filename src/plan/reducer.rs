@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::dtype::DType;
-use crate::ir::{Component, Op, Reduction};
+use crate::ir::{Op, Reduction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Reducer {
@@ -11,10 +11,10 @@ pub(crate) enum Reducer {
     Simple(Op, DType),
     /// A `float64` sum of `float64`s, which has no wider type to hide its rounding in.
     PairwiseSum,
-    /// A `float64` product as a mantissa and an `int64` exponent, which cannot overflow.
+    /// A `float64` product as a factor and an `int64` exponent, so that it cannot overflow.
     ScaledProduct,
-    /// As `ScaledProduct`, with a real and an imaginary mantissa. It gives one part.
-    ComplexProduct(Component),
+    /// As `ScaledProduct`, with a complex factor.
+    ComplexProduct,
     /// The least or greatest key, or any NaN, with the least payload that goes with it.
     Extreme { least: bool, key: DType, payload: DType },
 }
@@ -40,7 +40,7 @@ impl Reducer {
             Reduction::Sum => Reducer::Simple(Op::Add, result),
             Reduction::Product if result.is_float() => Reducer::ScaledProduct,
             Reduction::Product => Reducer::Simple(Op::Multiply, result),
-            Reduction::PartOfProduct(component) => Reducer::ComplexProduct(component),
+            Reduction::PartOfProduct(_) => Reducer::ComplexProduct,
             Reduction::Min => Reducer::Simple(Op::Minimum, key),
             Reduction::Max => Reducer::Simple(Op::Maximum, key),
             Reduction::NanMin => Reducer::Simple(Op::Fmin, key),
@@ -60,8 +60,8 @@ impl Reducer {
             Reducer::Simple(Op::Maximum, dtype) => smallvec![part(dtype, f64::NEG_INFINITY)],
             Reducer::Simple(_, dtype) => smallvec![part(dtype, f64::NAN)],
             Reducer::PairwiseSum => smallvec![part(DType::Float64, 0.0)],
-            Reducer::ScaledProduct => smallvec![part(DType::Float64, 0.5), part(DType::Int64, 1.0)],
-            Reducer::ComplexProduct(_) => {
+            Reducer::ScaledProduct => smallvec![part(DType::Float64, 1.0), part(DType::Int64, 0.0)],
+            Reducer::ComplexProduct => {
                 smallvec![
                     part(DType::Float64, 1.0),
                     part(DType::Float64, 0.0),
@@ -80,7 +80,7 @@ impl Reducer {
         use Reducer::{ComplexProduct, PairwiseSum, ScaledProduct, Simple};
         matches!(
             self,
-            PairwiseSum | ScaledProduct | ComplexProduct(_) | Simple(Op::Add, DType::Float64)
+            PairwiseSum | ScaledProduct | ComplexProduct | Simple(Op::Add, DType::Float64)
         )
     }
 

@@ -28,13 +28,13 @@ impl Bands {
             return None;
         }
         let row_bytes: Vec<usize> = plan.scratch.iter().map(|it| it.bytes() / extent).collect();
-        let mut longest_row = 1;
+        let mut lengths = Vec::new();
         for (kernel, Pass { nest, .. }) in plan.kernels.iter().zip(passes) {
             let (rows, within) = nest.axes.split_first()?;
             if rows.extent != extent || rows.reduced || kernel.in_place || nest.periodic.is_some() {
                 return None;
             }
-            longest_row = within.iter().map(|axis| axis.extent).product::<usize>().max(longest_row);
+            lengths.push(within.iter().map(|axis| axis.extent).product::<usize>());
             for (index, stream) in kernel.streams.iter().enumerate() {
                 let Place::Scratch(scratch) = stream.place else { continue };
                 let distances =
@@ -46,7 +46,15 @@ impl Bands {
                 }
             }
         }
-        let rows = (BAND / longest_row).clamp(1, extent);
+        let longest_row = *lengths.iter().max()?;
+        let mut rows = BAND / longest_row;
+        // Where no other pass comes back to the rows' elements, a band is a whole task.
+        let mut long = passes.iter().zip(&lengths).filter(|it| *it.1 > 1);
+        if let (Some((pass, _)), None) = (long.next(), long.next()) {
+            let kept = pass.nest.count(&pass.nest.whole, false) / extent;
+            rows = rows.max(pass.tile[0].min(BAND / kept));
+        }
+        let rows = rows.clamp(1, extent);
         (longest_row <= LONGEST_ROW).then_some(Bands { extent, rows, row_bytes })
     }
 

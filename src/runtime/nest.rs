@@ -65,8 +65,10 @@ impl Nest {
     pub fn accesses(&self, kernel: &Kernel) -> Vec<Access> {
         let access = |stream: usize| {
             let size = kernel.formula.streams[stream].dtype.size() as isize;
+            let is_counter = kernel.streams[stream].place == Place::Counter;
             match self.axes[self.column].strides[stream] {
-                _ if kernel.streams[stream].place == Place::Counter => Access::Strided,
+                1 if is_counter => Access::Dense,
+                _ if is_counter => Access::Strided,
                 0 if self.axes[self.row].strides[stream] == 0 => Access::Fixed,
                 0 => Access::Row,
                 stride if stride == size => Access::Dense,

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::nest::{Block, Nest};
 use super::periodic::{self, Patterns};
-use super::reduction::{ORDERED_LANES, Reduction};
-use super::streaming::Streaming;
+use super::reduction::Reduction;
+use super::streaming::{self, Streaming};
 use super::sweep::Sweep;
 use super::tasks::Crew;
 use super::{Report, cache};
@@ -57,18 +57,15 @@ impl Pass {
         let nanoseconds = compiled.nanoseconds * elements as f64;
         let may_revisit = !kernel.in_place && folds.iter().all(|it| it.reducer.is_idempotent());
         let mut sweep = Sweep::new(compiled, column.extent, may_revisit);
-        sweep.accumulates = column.reduced;
-        if column.reduced && folds.iter().any(|fold| fold.reducer.is_ordered()) {
-            sweep.lanes = ORDERED_LANES;
-        }
-        sweep.streaming = streaming;
+        (sweep.traffic, sweep.streaming) = (streaming::traffic(kernel, machine), streaming);
+        let reduction =
+            (!folds.is_empty()).then(|| Reduction::new(kernel, &nest, &mut sweep, machine));
 
         // Enough tasks to balance the threads, none too short to be worth taking or too long
         // to interrupt.
         let tasks = (nanoseconds / (nanoseconds / 32.0).clamp(750.0, 50_000.0)).max(1.0);
         let kept = nest.count(&nest.whole, false);
         let budget = (kept as f64 / tasks).ceil() as usize;
-        let reduction = (!folds.is_empty()).then(|| Reduction::new(kernel, &nest, machine));
         let budget = reduction.as_ref().map_or(budget, |_| Reduction::budget(&nest, budget));
         let tile = nest.tile(budget, reduction.is_some());
         let route = |(index, stream): (usize, &Stream)| Route {

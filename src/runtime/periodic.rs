@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::loan::Loan;
 use super::nest::Axis;
+use crate::array::CACHE_LINE;
 use crate::codegen::Cursor;
 use crate::error::Result;
 use crate::plan::{Kernel, Place};
@@ -101,7 +102,7 @@ impl Periodic {
 
     /// The room for one pattern, so that the next starts on a cache line too.
     fn bytes(&self, size: usize) -> usize {
-        (size * self.length()).next_multiple_of(64)
+        (size * self.length()).next_multiple_of(CACHE_LINE)
     }
 
     /// Points the repeating streams at their patterns, for a sweep from `column` on.

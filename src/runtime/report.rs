@@ -10,6 +10,9 @@ pub struct Report {
     pub cranelift: u64,
     /// One at a time, at the end of a row or in a very short one.
     pub single: u64,
+    /// Of all those, the ones that met or followed a special value, such as a zero or a NaN in a
+    /// logarithm, and so took a loop of the same width with a few more operations.
+    pub careful: u64,
     /// Of all those, the ones done again by the slower loop for blocks that hold a rare lane,
     /// such as a huge angle.
     pub rare: u64,
@@ -22,6 +25,7 @@ impl std::ops::AddAssign for Report {
         self.wide += other.wide;
         self.cranelift += other.cranelift;
         self.single += other.single;
+        self.careful += other.careful;
         self.rare += other.rare;
         self.interpreted += other.interpreted;
     }

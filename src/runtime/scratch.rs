@@ -7,12 +7,12 @@ use smallvec::SmallVec;
 
 use super::bands::Bands;
 use super::loan::Loan;
+use crate::array::CACHE_LINE;
 use crate::error::Result;
 use crate::plan::{Place, Plan};
 
 /// Arrays that fit in this many bytes live on the stack, since a short call would feel the heap.
 const STACK_BYTES: usize = 4096;
-const CACHE_LINE: usize = 64;
 
 /// Where each scratch array of a plan lives, and for how long.
 pub(super) struct ScratchPlan {

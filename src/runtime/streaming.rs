@@ -1,14 +1,16 @@
-//! Stores that bypass the caches, for results too large to stay in them.
+//! Prefetching, and stores that bypass the caches, for data too large to stay in them.
 
 use rustc_hash::FxHashMap;
 
-use crate::codegen::{Cursor, Machine};
+use crate::array::CACHE_LINE;
+use crate::codegen::{Cursor, Machine, Traffic};
 use crate::lanes::Access;
 use crate::plan::Kernel;
 
-const CACHE_LINE: usize = 64;
+/// With more bytes than this in play, some come from memory, and the CPU asks for them too late.
+const LEAST_PREFETCHED: usize = 12 << 20;
 /// With more bytes than this in play, a result has left the cache before anyone reads it.
-const LEAST_BYTES: usize = 40 << 20;
+const LEAST_STREAMED: usize = 40 << 20;
 /// Streaming pays only where whole cache lines far outnumber the ends of rows.
 const LEAST_ROW_BYTES: usize = 4096;
 
@@ -36,7 +38,7 @@ impl Streaming {
             && !accesses.contains(&Access::Strided)
             && stores.iter().all(|&it| matches!(accesses[it], Access::Dense | Access::Paired(_)))
             && columns >= LEAST_ROW_BYTES / narrowest
-            && bytes_in_play(kernel) > LEAST_BYTES;
+            && bytes_in_play(kernel) > LEAST_STREAMED;
         pays.then_some(Streaming { stores, line_lanes: CACHE_LINE / narrowest })
     }
 
@@ -54,6 +56,12 @@ impl Streaming {
     pub fn announce(&self, cursors: &[Cursor], row: usize, column: usize) {
         self.stores.iter().for_each(|&stream| prefetch(cursors[stream].at(row, column)));
     }
+}
+
+/// How a kernel's main loop treats the caches where it does not stream.
+pub(super) fn traffic(kernel: &Kernel, machine: Machine) -> Traffic {
+    let pays = machine.is_wide() && bytes_in_play(kernel) > LEAST_PREFETCHED;
+    if pays { Traffic::Prefetching } else { Traffic::Plain }
 }
 
 /// The streams of one array, as in a stencil, count once.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::Report;
 use super::streaming::Streaming;
-use crate::codegen::{CompiledKernel, Cursor, Flavor, Stop};
+use crate::codegen::{CompiledKernel, Cursor, Flavor, Stop, Traffic};
 use crate::error::Result;
+use crate::lanes::Path;
 
 /// The lanes of the loop for rare blocks, which is compiled for size and not for speed.
 const RARE_LANES: usize = 4;
@@ -19,6 +20,8 @@ pub(super) struct Sweep {
     pub may_revisit: bool,
     /// Whether the loop keeps a reduction in registers, so that a row cannot be resumed.
     pub accumulates: bool,
+    /// That of the loops that do not stream.
+    pub traffic: Traffic,
     /// With this, the thread must [fence](super::streaming::fence) before another reads.
     pub streaming: Option<Streaming>,
 }
@@ -31,11 +34,19 @@ impl Sweep {
         while may_revisit && lanes > kernel.register_lanes && wasteful(lanes) {
             lanes /= 2;
         }
-        Sweep { kernel, lanes, may_revisit, accumulates: false, streaming: None }
+        Sweep {
+            kernel,
+            lanes,
+            may_revisit,
+            accumulates: false,
+            traffic: Traffic::Plain,
+            streaming: None,
+        }
     }
 
     pub fn flavor(&self) -> Flavor {
-        if self.streaming.is_none() { Flavor::Common } else { Flavor::Streaming }
+        let traffic = if self.streaming.is_some() { Traffic::Streaming } else { self.traffic };
+        Flavor { path: Path::Common, traffic }
     }
 
     /// # Safety
@@ -49,7 +60,7 @@ impl Sweep {
         columns: Range<usize>,
         report: &mut Report,
     ) -> Result<()> {
-        let mut rectangle = Rectangle { sweep: self, cursors, rows, report };
+        let mut rectangle = Rectangle { sweep: self, cursors, rows, path: Path::Common, report };
         match &self.streaming {
             None => rectangle.cover(columns),
             Some(streaming) => rectangle.stream(streaming, columns),
@@ -62,6 +73,8 @@ struct Rectangle<'a> {
     sweep: &'a Sweep,
     cursors: &'a [Cursor],
     rows: Range<usize>,
+    /// Once it is careful it stays so, since data with one gap or zero tends to have many.
+    path: Path,
     report: &'a mut Report,
 }
 
@@ -70,10 +83,11 @@ impl Rectangle<'_> {
     #[inline]
     fn cover(&mut self, columns: Range<usize>) -> Result<()> {
         let (mut lanes, mut column) = (self.sweep.lanes, columns.start);
+        let traffic = self.sweep.traffic;
         loop {
             let whole = (columns.end - column) & !(lanes - 1);
             if whole > 0 {
-                self.rounds(lanes, Flavor::Common, column..column + whole, whole)?;
+                self.rounds(lanes, traffic, column..column + whole, whole)?;
                 column += whole;
             }
             let left = columns.end - column;
@@ -81,7 +95,7 @@ impl Rectangle<'_> {
                 return Ok(());
             }
             if self.sweep.may_revisit && columns.len() >= lanes {
-                return self.rounds(lanes, Flavor::Common, columns.end - lanes..columns.end, left);
+                return self.rounds(lanes, traffic, columns.end - lanes..columns.end, left);
             }
             lanes = lanes.div_ceil(4);
         }
@@ -102,7 +116,7 @@ impl Rectangle<'_> {
                 if whole > 0 {
                     self.rounds(
                         lanes.min(self.sweep.lanes),
-                        Flavor::Streaming,
+                        Traffic::Streaming,
                         column..column + whole,
                         whole,
                     )?;
@@ -119,41 +133,51 @@ impl Rectangle<'_> {
     fn rounds(
         &mut self,
         lanes: usize,
-        flavor: Flavor,
+        traffic: Traffic,
         columns: Range<usize>,
         fresh: usize,
     ) -> Result<()> {
+        let flavor = Flavor { path: self.path, traffic };
         let code = self.sweep.kernel.code(lanes, flavor)?;
         let tally = match lanes {
             1 => &mut self.report.single,
             _ if code.is_wide => &mut self.report.wide,
             _ => &mut self.report.cranelift,
         };
-        *tally += (self.rows.len() * fresh) as u64;
+        let elements = (self.rows.len() * fresh) as u64;
+        *tally += elements;
+        self.report.careful += if self.path == Path::Careful { elements } else { 0 };
         match self.call(lanes, flavor, self.rows.clone(), columns.clone())? {
             None => Ok(()),
             Some(stop) => self.resume(lanes, flavor, columns, stop),
         }
     }
 
-    /// Carries on from a round that holds a rare lane.
+    /// Carries on from a round that holds a lane that its loop cannot do.
     #[cold]
     fn resume(
         &mut self,
         lanes: usize,
-        flavor: Flavor,
+        mut flavor: Flavor,
         columns: Range<usize>,
         first: Stop,
     ) -> Result<()> {
         let mut next = Some(first);
         while let Some(Stop { row, column }) = next {
-            let (rare_lanes, rare) = match self.sweep.accumulates {
+            let (rare_lanes, mut round) = match self.sweep.accumulates {
                 true => (lanes, columns.clone()),
                 false => (lanes.min(RARE_LANES), column..column + lanes),
             };
-            self.report.rare += rare.len() as u64;
-            self.call(rare_lanes, Flavor::Rare, row..row + 1, rare.clone())?;
-            next = match self.call(lanes, flavor, row..row + 1, rare.end..columns.end)? {
+            if self.path == Path::Common && self.sweep.kernel.falls_back {
+                (self.path, flavor.path, round.end) = (Path::Careful, Path::Careful, round.start);
+                let left = (self.rows.end - row) * columns.len() - (round.start - columns.start);
+                self.report.careful += left as u64;
+            } else {
+                self.report.rare += round.len() as u64;
+                let rare = Flavor { path: Path::Rare, traffic: Traffic::Plain };
+                self.call(rare_lanes, rare, row..row + 1, round.clone())?;
+            }
+            next = match self.call(lanes, flavor, row..row + 1, round.end..columns.end)? {
                 None => self.call(lanes, flavor, row + 1..self.rows.end, columns.clone())?,
                 stopped => stopped,
             };

@@ -14,7 +14,7 @@ const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// Addresses that the current row and round have computed.
 pub(super) struct Streams {
     cursors: Option<Value>,
-    /// The current column, inside the body.
+    /// The current column, or before the body the first.
     pub column: Option<Value>,
     /// Where each stream's row starts.
     rows: Vec<Option<Value>>,
@@ -52,7 +52,7 @@ impl Translator<'_> {
     }
 
     fn column(&self) -> Value {
-        self.streams.column.expect("only the body moves along a row")
+        self.streams.column.expect("only a row has columns")
     }
 
     fn strided_address(&mut self, stream: usize, lane: usize) -> Value {

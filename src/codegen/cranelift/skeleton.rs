@@ -7,7 +7,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use super::REGISTER_BYTES;
 use super::memory::Streams;
-use crate::codegen::vector_loop::{Operation, Register, Step, Stop, VectorLoop};
+use crate::codegen::vector_loop::{Operation, Register, Step, Stop, VectorLoop, ramp_byte};
 use crate::lanes::{Primitive, Type};
 
 /// More constants than this would only be spilled, so they are loaded where they are used.
@@ -63,6 +63,7 @@ impl Translator<'_> {
         self.builder.switch_to_block(each_row);
         let row = self.builder.append_block_param(each_row, types::I64);
         self.start_row(row);
+        self.streams.column = Some(first_column);
         let initial = body.carries.iter().map(|carry| self.value(carry.initial));
         let initial = arguments(first_column, initial);
         self.section(body.row_start.iter().copied());
@@ -129,6 +130,10 @@ impl Translator<'_> {
             Operation::Compute(primitive) => self.compute(primitive, step, &operands),
             Operation::Load { stream, offset } => self.load(stream, offset, ty, lanes),
             Operation::Position { stream, offset } => self.position(stream, offset, lanes),
+            Operation::Ramp(first) => {
+                let bytes = std::array::from_fn(|byte| ramp_byte(first, ty, byte));
+                self.vector_constant(vector_type(ty), u128::from_le_bytes(bytes))
+            }
             Operation::Slide(first) => {
                 let source = |byte| (byte + first * ty.bytes()) % REGISTER_BYTES;
                 self.shuffle([operands[0]; 2], ty, source)

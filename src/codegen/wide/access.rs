@@ -9,10 +9,9 @@ use super::machine::Operand::{Either, Fixed, Register};
 use super::machine::{Class, Freedom, Home, Operand, Part, Value};
 use super::select::{Selector, register_size};
 use super::table::Opcode;
+use crate::array::CACHE_LINE;
 use crate::codegen::vector_loop::Operation;
 use crate::lanes::{Access, Type};
-
-const CACHE_LINE: usize = 64;
 
 /// The lowest address of `lanes` adjacent elements, from `offset` columns past the current one.
 fn span(stream: usize, access: Access, offset: usize, ty: Type, lanes: usize) -> Element {
@@ -119,6 +118,12 @@ impl Selector<'_> {
         let Some(distance) = self.tuning.prefetch else { return };
         let body = self.body;
         let mut done = vec![false; body.streams.len()];
+        // A stream that is also written holds states, which stay in cache.
+        for step in &body.steps {
+            if let Operation::Store { stream, .. } = step.operation {
+                done[stream] = true;
+            }
+        }
         for step in body.body.iter().map(|&register| &body[register]) {
             if let Operation::Load { stream, .. } = step.operation
                 && let stream = body.leader(stream)

@@ -10,7 +10,7 @@ use super::machine::Operand::{Either, Fixed, Predicate};
 use super::machine::{Carry, Class, Freedom, Home, Machine, Operand, Part, Value};
 use super::table::{self, Opcode, Recipe};
 use super::{Tuning, Unsupported};
-use crate::codegen::vector_loop::{Operation, Register, Step, VectorLoop};
+use crate::codegen::vector_loop::{Operation, Register, Step, VectorLoop, ramp_byte};
 use crate::lanes::{Access, Primitive, Type};
 use crate::options::Isa;
 
@@ -153,6 +153,9 @@ impl Selector<'_> {
             Operation::Compute(Primitive::Constant(bits)) => {
                 let lane = bits.to_le_bytes();
                 self.machine.constant(self.class(ty), |index| lane[index & (ty.bytes() - 1)])
+            }
+            Operation::Ramp(first) => {
+                self.machine.constant(Class::Vector, |byte| ramp_byte(first, ty, byte))
             }
             Operation::Compute(primitive) => self.compute(primitive, step, &operands)?,
             Operation::Load { stream, offset } => self.load(stream, offset, ty, lanes),

@@ -98,9 +98,8 @@ const EVEN_LANES: u8 = 0b10_00_10_00;
 pub(super) fn recipe(primitive: Primitive, from: Type, to: Type, isa: Isa) -> Option<Recipe> {
     use Primitive::*;
     match (primitive, from) {
-        (Constant(_) | Load(_) | Position(_) | Accumulated(_) | OtherAccumulated(_), _) => {
-            Some(Recipe::Leaf)
-        }
+        (Constant(_) | Load(_) | Accumulated(_) | OtherAccumulated(_), _) => Some(Recipe::Leaf),
+        (Position(_) | FirstPosition(_) | Column, _) => Some(Recipe::Leaf),
         (Bitcast | And | Or | Xor | AndNot | Select, _) => bitwise(primitive, from, to, isa),
         (Extend(_) | Narrow | Saturate(_) | Convert | FromHalf | ToHalf, _) => {
             conversion(primitive, from, to, isa)

@@ -81,6 +81,12 @@ impl<'b> Mask<'b> {
         self.choose(Primitive::SelectRarely, rare.like(common), common)
     }
 
+    /// `careful`, which `common` can stand for wherever the mask is clear. The loop computes only
+    /// `common` until it meets a set lane, and from there on one that computes `careful` runs.
+    pub fn fall_back<H: Handle<'b>>(self, careful: H, common: H) -> H {
+        self.choose(Primitive::FallBack, careful, common)
+    }
+
     fn choose<H: Handle<'b>>(self, primitive: Primitive, set: H, clear: H) -> H {
         let ty = clear.value().ty();
         debug_assert_eq!(set.value().ty(), ty);

@@ -4,31 +4,35 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::coefficients::{self, LN_2, LOG2_E, LOG10_2, LOG10_E};
 use super::toolkit::{
-    Pair, bits_of, is_subnormal, least_normal, nan_where, pass_infinity, polynomial, two_to,
+    Pair, bits_of, is_subnormal, least_normal, nan_where, outside, pass_infinity, polynomial,
+    two_to,
 };
 use super::{Bound, Definition};
-use crate::lanes::{Float, Handle};
+use crate::lanes::{Float, Handle, Mask};
 
 pub const LOG: Definition = Definition::Unary(log, Bound { single: 2, double: 1 });
 
 fn log(x: Float<'_>) -> Float<'_> {
-    let (k, f) = split(x);
-    with_special_values(x, natural(k, f, None))
+    logarithm(x, |k, f| natural(k, f, None))
 }
 
 pub const LOG2: Definition = Definition::Unary(log2, Bound { single: 2, double: 1 });
 
 fn log2(x: Float<'_>) -> Float<'_> {
-    let (k, f) = split(x);
-    with_special_values(x, k + in_base(f, LOG2_E.of(x), None))
+    logarithm(x, |k, f| k + in_base(f, LOG2_E.of(x), None))
 }
 
 pub const LOG10: Definition = Definition::Unary(log10, Bound { single: 2, double: 1 });
 
 fn log10(x: Float<'_>) -> Float<'_> {
-    let (k, f) = split(x);
     let [high, low] = LOG10_2.of(x);
-    with_special_values(x, k.mul_add(high, in_base(f, LOG10_E.of(x), Some(k * low))))
+    logarithm(x, |k, f| k.mul_add(high, in_base(f, LOG10_E.of(x), Some(k * low))))
+}
+
+/// The logarithm of any `x`, given its `formula` in `k` and `f`.
+fn logarithm<'b>(x: Float<'b>, formula: impl Fn(Float<'b>, Float<'b>) -> Float<'b>) -> Float<'b> {
+    let [careful, common] = [split(x), split_normal(x)].map(|(k, f)| formula(k, f));
+    is_special(x).fall_back(with_special_values(x, careful), common)
 }
 
 pub const LOG1P: Definition = Definition::Unary(log1p, Bound { single: 2, double: 1 });
@@ -42,8 +46,19 @@ fn log1p(x: Float<'_>) -> Float<'_> {
 /// `k` and `f`, for a positive finite `x`.
 pub fn split(x: Float<'_>) -> (Float<'_>, Float<'_>) {
     let (subnormal, lift) = (is_subnormal(x), i64::from(x.fraction_bits()));
-    let Split { k, f, .. } = Split::of(subnormal.select_rarely(x * two_to(lift), x), 0);
+    let (k, f) = split_normal(subnormal.select_rarely(x * two_to(lift), x));
     (subnormal.select_rarely(k - lift as f64, k), f)
+}
+
+/// `k` and `f`, for an `x` that is not [special](is_special).
+pub fn split_normal(x: Float<'_>) -> (Float<'_>, Float<'_>) {
+    let Split { k, f, .. } = Split::of(x, 0);
+    (k, f)
+}
+
+/// Whether `x` is anything but a positive number above the least normal one.
+pub fn is_special(x: Float<'_>) -> Mask<'_> {
+    outside(x, least_normal(x), f64::INFINITY)
 }
 
 /// `ln(2^doublings head + tail)`, for a positive normal head. A NaN in the tail carries through.

@@ -21,7 +21,7 @@ mod log;
 mod logistic;
 mod power;
 mod roots;
-mod toolkit;
+pub(super) mod toolkit;
 mod trig;
 
 use super::{Float, Handle};

@@ -143,9 +143,20 @@ pub fn pass_tiny<'b>(x: Float<'b>, result: Float<'b>) -> Float<'b> {
 
 /// Whether `x` lies strictly between two numbers of one sign, of which `near` is nearer to zero.
 pub fn between<'b>(x: Float<'b>, near: f64, far: f64) -> Mask<'b> {
-    // The addition moves `far` to where signed integers wrap, so one comparison tests both ends.
+    let (x, near) = wrapping_at(far, x, near);
+    x.gt(near)
+}
+
+/// The opposite of [`between`].
+pub fn outside<'b>(x: Float<'b>, near: f64, far: f64) -> Mask<'b> {
+    let (x, near) = wrapping_at(far, x, near);
+    x.le(near)
+}
+
+/// The bits of both, moved so that signed integers wrap at `far`. One comparison then tests both ends.
+fn wrapping_at(far: f64, x: Float<'_>, near: f64) -> (Int<'_>, i64) {
     let shift = x.pick(i32::MIN.into(), i64::MIN).wrapping_sub(bits_of(far, x));
-    (x.to_bits() + shift).gt(bits_of(near, x).wrapping_add(shift))
+    (x.to_bits() + shift, bits_of(near, x).wrapping_add(shift))
 }
 
 /// Whether `x` is positive and subnormal.

@@ -34,7 +34,9 @@ pub(super) fn rewrite(
             width::conversion(primitive, ty, first)
         }
         (And | Or | Xor | AndNot, _) => logic::bitwise(primitive, first, operand(1)),
-        (Select | SelectRarely, _) => logic::select(primitive, first, operand(1), operand(2)),
+        (Select | SelectRarely | FallBack, _) => {
+            logic::select(primitive, first, operand(1), operand(2))
+        }
         (ShiftBy(shift, count), _) => integer::shift_by(shift, count, first),
         (Fma { negate_product, negate_addend }, _) => {
             float::fma(negate_product, negate_addend, [0, 1, 2].map(operand))

@@ -4,11 +4,10 @@
 //! the halves merge on the way back up. The tree depends on the layout alone. Threads take
 //! whole subtrees, so their number changes no bit.
 
+mod leaf;
 mod order;
 mod states;
 mod tree;
-
-pub(super) use order::ORDERED_LANES;
 
 use super::loan::Loan;
 use super::nest::{Block, Nest};
@@ -20,7 +19,7 @@ use crate::codegen::Machine;
 use crate::error::Result;
 use crate::lanes::Access;
 use crate::plan::{Kernel, Reducer};
-use order::{Cut, PAIRWISE_CHAIN, RUN};
+use order::{Cut, ORDERED_LANES, PAIRWISE_CHAIN, RUN};
 use states::{Part, States};
 use tree::Tree;
 
@@ -28,10 +27,11 @@ use tree::Tree;
 const TILE_STATES: usize = 2048;
 /// The most bytes of partial states that threads hand back.
 const MOST_PARTIAL_BYTES: usize = 1 << 20;
+
 pub(super) struct Reduction {
     parts: Vec<Part>,
     pairwise: bool,
-    /// The state that no further element can change, if all the kernel does is `any` or `all`.
+    /// The state that no further element can change, if all the kernel does is look for one truth.
     verdict: Option<u8>,
     /// Merges one set of states into another.
     merge: Sweep,
@@ -40,8 +40,18 @@ pub(super) struct Reduction {
 }
 
 impl Reduction {
-    pub fn new(kernel: &Kernel, nest: &Nest, machine: Machine) -> Reduction {
-        let formula = &kernel.formula;
+    /// Also fits the kernel's own `sweep` to its folds.
+    pub fn new(kernel: &Kernel, nest: &Nest, sweep: &mut Sweep, machine: Machine) -> Reduction {
+        let (formula, column) = (&kernel.formula, &nest.axes[nest.column]);
+        let any = |test: fn(Reducer) -> bool| formula.folds.iter().any(|fold| test(fold.reducer));
+        let searches = any(|reducer| matches!(reducer, Reducer::Extreme { .. }));
+        sweep.accumulates = column.reduced;
+        if column.reduced && any(Reducer::is_ordered) {
+            sweep.lanes = ORDERED_LANES;
+        }
+        // Over several axes, an element that is met later may have an earlier position.
+        let is_in_order = !searches || nest.axes.iter().filter(|axis| axis.reduced).count() == 1;
+
         let part = |(stream, identity): (usize, u64)| Part {
             stream,
             size: formula.streams[stream].dtype.size(),
@@ -52,8 +62,7 @@ impl Reduction {
             let accesses = [into, Access::Dense].map(|access| vec![access; parts.len()]).concat();
             Sweep::new(cache::kernel(formula.merger(), accesses, machine), TILE_STATES, false)
         };
-        let pairwise = formula.folds.iter().any(|fold| fold.reducer == Reducer::PairwiseSum);
-        let column = &nest.axes[nest.column];
+        let pairwise = any(|reducer| reducer == Reducer::PairwiseSum);
         let total = (pairwise && column.reduced && column.extent > PAIRWISE_CHAIN * RUN)
             .then(|| Sweep { lanes: ORDERED_LANES, accumulates: true, ..merger(Access::Row) });
         Reduction {
@@ -61,7 +70,7 @@ impl Reduction {
             total,
             parts,
             pairwise,
-            verdict: formula.verdict(),
+            verdict: formula.verdict().filter(|_| is_in_order),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Reduction;
+use crate::lanes::LONGEST_ROW;
 use crate::runtime::nest::{Block, Nest};
 
 /// The accumulators of a float sum or product along a row, whatever the registers' size.
@@ -10,11 +11,11 @@ pub const ORDERED_LANES: usize = 16;
 /// The most additions in a row at any level of a pairwise sum, as in NumPy's.
 pub const PAIRWISE_CHAIN: usize = 16;
 /// Other reductions are only split to be shared and interrupted.
-const PLAIN_CHAIN: usize = 256;
+const PLAIN_CHAIN: usize = 2 * MOST_RUNS;
 /// The columns that a pairwise sum keeps in its accumulators.
 pub const RUN: usize = ORDERED_LANES * PAIRWISE_CHAIN;
-/// The runs of one row in a leaf. Their sums are kept, and then added up as a run is.
-pub const MOST_RUNS: usize = 128;
+/// The runs of one row in a leaf. A pairwise sum keeps their sums, and adds those as it does a run.
+pub const MOST_RUNS: usize = LONGEST_ROW / RUN;
 
 /// The right half of a block starts at `middle` along `axis`.
 pub struct Cut {
@@ -64,7 +65,7 @@ impl Reduction {
             cut.axis == nest.column && chain == block[cut.axis].len().div_ceil(RUN)
         });
         let longest = match self.pairwise {
-            true if is_one_row => MOST_RUNS,
+            _ if is_one_row => MOST_RUNS,
             true => PAIRWISE_CHAIN,
             false => PLAIN_CHAIN,
         };

@@ -1,19 +1,17 @@
-//! Walks the halves of one tile, and folds its leaves.
+//! Walks the halves of one tile.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
 use super::Reduction;
-use super::order::{Cut, MOST_RUNS, ORDERED_LANES, PAIRWISE_CHAIN, RUN};
+use super::order::Cut;
 use super::states::{Part, States};
-use crate::codegen::Cursor;
 use crate::error::Result;
 use crate::runtime::Report;
 use crate::runtime::loan::Loan;
 use crate::runtime::nest::Block;
 use crate::runtime::pass::{Cursors, Origins, Pass};
-use crate::runtime::sweep::Sweep;
 
 /// A task can be long, so before a block of this many elements it asks to go on.
 const LONG_BLOCK: usize = 1 << 18;
@@ -113,53 +111,10 @@ impl<'a> Tree<'a> {
             self.origins.0[stream].address = into.of(part).wrapping_sub(self.first * size);
         }
         let Pass { nest, sweep, .. } = self.pass;
-        let (rows, Range { start, end }) = (&block[nest.row], block[nest.column].clone());
-        let long = self.reduction.pairwise && sweep.accumulates && end - start > RUN;
-        let runs = if long { (end - start) / RUN } else { 0 };
         self.pass.each_rectangle(&self.origins, block, |cursors| {
-            // A loop empties its accumulators after each row, so a long row is cut into rows.
-            for row in rows.clone().take_while(|_| long) {
-                let mut as_rows = Cursors::new();
-                for cursor in cursors {
-                    let (address, row_stride) =
-                        (cursor.at(row, start), cursor.column_stride * RUN as isize);
-                    as_rows.push(Cursor { address, row_stride, ..*cursor });
-                }
-                // SAFETY: these are the first `runs * RUN` columns of this row of the block.
-                unsafe { self.reduction.fold_runs(sweep, &as_rows, runs, self.report)? };
-            }
+            let (rows, columns) = (block[nest.row].clone(), block[nest.column].clone());
             // SAFETY: the block is within the nest, and the states are the tile's.
-            unsafe { sweep.run(cursors, rows.clone(), start + runs * RUN..end, self.report) }
+            unsafe { self.reduction.fold(sweep, cursors, rows, columns, self.report) }
         })
-    }
-}
-
-impl Reduction {
-    /// Folds `runs` rows of [`RUN`] columns into one state. See [`Sweep::run`] for safety.
-    #[inline]
-    unsafe fn fold_runs(
-        &self,
-        sweep: &Sweep,
-        cursors: &[Cursor],
-        runs: usize,
-        report: &mut Report,
-    ) -> Result<()> {
-        let Some(total) = self.total.as_ref().filter(|_| runs > PAIRWISE_CHAIN) else {
-            // SAFETY: passed on from the caller.
-            return unsafe { sweep.run(cursors, 0..runs, 0..RUN, report) };
-        };
-        // Whole rounds of the merger, with identities at the end.
-        let count = runs.next_multiple_of(ORDERED_LANES);
-        let mut buffer = SmallVec::<[u64; 2 * MOST_RUNS]>::with_capacity(self.parts.len() * count);
-        let each_run = States::Spare { buffer: buffer.as_mut_ptr().cast(), count, first: 0 };
-        self.reset(each_run, count);
-        let mut diverted = Cursors::from_slice(cursors);
-        for part @ (_, &Part { stream, size, .. }) in self.parts.iter().enumerate() {
-            (diverted[stream].address, diverted[stream].row_stride) =
-                (each_run.of(part), size as isize);
-        }
-        // SAFETY: passed on from the caller, and each run has a state.
-        unsafe { sweep.run(&diverted, 0..runs, 0..RUN, report)? };
-        self.merge(total, States::Own { cursors, first: 0 }, each_run, count)
     }
 }
