@@ -17,7 +17,7 @@ from support import BFLOAT16, assert_same
 
 import numfuse as nf
 from numfuse._arrays.dask import ChunkKernel
-from numfuse._arrays.parse import REDUCTIONS
+from numfuse._language import REDUCTIONS
 
 RANDOM = np.random.default_rng(8)
 X, Y = RANDOM.normal(size=(2, 12, 10))

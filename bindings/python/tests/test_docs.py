@@ -7,6 +7,7 @@ import pytest
 from support import run_python
 
 import numfuse as nf
+from numfuse._language import ALIASES, REDUCTIONS
 
 ROOT = Path(__file__).parents[3]
 
@@ -42,6 +43,15 @@ def test_the_examples_of_a_page(page: Path, tmp_path: Path) -> None:
             assert outcome.attempted and not outcome.failed
             names = test.globs
     """)
+
+
+def test_the_python_side_knows_the_function_table() -> None:
+    """The function reference is generated from the engine's table."""
+    reference = (ROOT / "docs/language.md").read_text().partition("## Function reference")[2]
+    rows = re.findall(r"^\| `(\w+)\((.*)\)` \|([^|]*)\|", reference, re.MULTILINE)
+    reductions = {name for name, parameters, _ in rows if "axis=" in parameters}
+    aliases = {alias: name for name, _, others in rows for alias in re.findall(r"\w+", others)}
+    assert (reductions, aliases) == (REDUCTIONS, ALIASES)
 
 
 def test_the_pages_are_found() -> None:

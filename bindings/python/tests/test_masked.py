@@ -8,8 +8,8 @@ import pytest
 from support import assert_same
 
 import numfuse as nf
-from numfuse._arrays.parse import REDUCTIONS
 from numfuse._arrays.stage import Stage
+from numfuse._language import REDUCTIONS
 
 RANDOM = np.random.default_rng(3)
 X, Y = np.ma.array(RANDOM.normal(size=(2, 6, 5)), mask=RANDOM.random((2, 6, 5)) < 0.3)

@@ -11,18 +11,7 @@ from numfuse import errors
 from numfuse._arrays import libraries
 from numfuse._arrays.stage import Options, Stage
 from numfuse._arrays.terms import Reduction, Term, View
-
-REDUCTIONS = frozenset(
-    {"sum", "prod", "min", "max", "mean", "var", "std", "any", "all", "count_nonzero"}
-    | {"argmin", "argmax", "nansum", "nanmean", "nanmin", "nanmax"}
-)
-
-# The aliases of the functions that some library treats specially.
-_ALIASES = {
-    **{"amin": "min", "amax": "max", "astype": "cast", "correction": "ddof"},
-    **{"true_divide": "divide", "mod": "remainder", "pow": "power"},
-    **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "cosh", "tanh")},
-}
+from numfuse._language import REDUCTIONS, canonical
 
 _OPERATORS: dict[type[ast.AST], tuple[str, str]] = {
     ast.Add: ("add", "+"),
@@ -160,11 +149,13 @@ class _Reader:
             arguments[:0] = [] if _is_numpy(call.func.value) else [call.func.value]
         else:
             name = ast.unparse(call.func)
-        name = _ALIASES.get(name, name)
-        keywords = {_ALIASES.get(it.arg or "", it.arg or ""): it.value for it in call.keywords}
+        name = canonical(name)
+        keywords = {str(keyword.arg): keyword.value for keyword in call.keywords}
 
         if name in REDUCTIONS:
             keywords.update(zip(("x", "axis"), arguments, strict=False))
+            if "correction" in keywords:
+                keywords["ddof"] = keywords.pop("correction")
             operand = _term(self.values[keywords.pop("x")])
             options = {option: self.settle(self.values[it]) for option, it in keywords.items()}
             return Reduction(name, **options).of(operand)

@@ -11,13 +11,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from numfuse import _native, errors
+from numfuse._language import REDUCTIONS, canonical
 from numfuse._tracing.trace import Shape
 from numfuse._tracing.tracer import Tracer
 
-_REDUCTIONS = (
-    *("sum", "prod", "min", "max", "amin", "amax", "mean", "var", "std", "any", "all"),
-    *("count_nonzero", "argmin", "argmax", "nansum", "nanmean", "nanmin", "nanmax"),
-)
 _UFUNC_REDUCTIONS = {
     np.add: "sum",
     np.multiply: "prod",
@@ -72,10 +69,10 @@ def _array_ufunc(x: Tracer, ufunc: np.ufunc, method: str, *inputs: Any, **option
 def _array_function(
     x: Tracer, function: Any, types: object, arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
-    name = function.__name__
-    if getattr(np, name, None) is not function or name not in _FUNCTIONS:
-        x.refuse(f"{function.__module__}.{name}")
-    if name in _REDUCTIONS:
+    name = canonical(function.__name__)
+    if getattr(np, function.__name__, None) is not function or name not in _FUNCTIONS:
+        x.refuse(f"{function.__module__}.{function.__name__}")
+    if name in REDUCTIONS:
         # The reductions do not agree on the order of their options.
         options = _signature(function).bind(*arguments, **options).arguments
         arguments = ()
@@ -191,12 +188,11 @@ def _reduction(name: str) -> Callable[..., Tracer]:
 
 # Each takes any tracer among the arguments, and then the arguments under NumPy's names.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: _reduction(name) for name in _REDUCTIONS},
+    **{name: _reduction(name) for name in REDUCTIONS},
     "where": _where,
     "clip": _clip,
     "round": _round,
-    "around": _round,
-    "astype": _astype,
+    "cast": _astype,
     "transpose": _transpose,
     "diff": _diff,
     "real": _part("real"),
@@ -214,17 +210,18 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def _method(name: str) -> Callable[..., Any]:
     def method(x: Tracer, *arguments: Any, **options: Any) -> Any:
-        if name in _REDUCTIONS:
+        if name in REDUCTIONS:
             return getattr(np, name)(x, *arguments, **options)
-        return _FUNCTIONS[name](x, x, *arguments, **options)
+        return _FUNCTIONS[canonical(name)](x, x, *arguments, **options)
 
     return method
 
 
 def equip_tracer() -> None:
     """Gives `Tracer` NumPy's two protocols, and the methods that `ndarray` has for the above."""
+    methods = [name for name, it in vars(np.ndarray).items() if callable(it)]
     members: dict[str, object] = {
-        **{name: _method(name) for name in _FUNCTIONS if callable(getattr(np.ndarray, name, None))},
+        **{name: _method(name) for name in methods if canonical(name) in _FUNCTIONS},
         **{name: property(_method(name)) for name in ("real", "imag")},
         **dict.fromkeys(("conj", "conjugate"), lambda x: np.conjugate(x)),
         "__array_ufunc__": _array_ufunc,
