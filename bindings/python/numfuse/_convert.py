@@ -54,6 +54,11 @@ def as_sample(value: Any, name: str) -> object:
         raise errors.TypeError(f"'{name}' is neither a value nor a dtype: {error}") from error
 
 
+def stand_in(shape: tuple[int, ...], dtype: Any = bool) -> NDArray[Any]:
+    """An array that takes no memory."""
+    return np.broadcast_to(np.zeros((), dtype), shape)
+
+
 def signed_bytes(integer: int) -> bytes:
     """Two's complement, least significant byte first."""
     return integer.to_bytes(integer.bit_length() // 8 + 1, "little", signed=True)

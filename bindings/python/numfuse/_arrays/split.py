@@ -5,8 +5,9 @@ from typing import Any
 
 from numfuse import errors
 from numfuse._arrays import libraries
-from numfuse._arrays.stage import Stage, stand_in
+from numfuse._arrays.stage import Stage
 from numfuse._arrays.terms import Reduction, Term, View, in_order, variable
+from numfuse._convert import stand_in
 
 
 def compute(program: Stage) -> list[Any]:
@@ -32,7 +33,6 @@ def compute(program: Stage) -> list[Any]:
         if term not in results:
             stage = Stage([term], known, program.options)
             library = libraries.in_charge_of(stage.leaves.values())
-
             groups[library, library and library.group(stage)].append(term)
     for terms in groups.values():
         stage = Stage(terms, known, program.options)

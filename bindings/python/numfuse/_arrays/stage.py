@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from numfuse import _native
 from numfuse._arrays.terms import Reduction, Term, in_order, write
+from numfuse._convert import stand_in
 
 # The keyword arguments of `compile`.
 Options: TypeAlias = Mapping[str, Any]
@@ -58,11 +58,6 @@ class Stage:
             if hasattr(value, "dtype") and not isinstance(value, np.generic):
                 variables[name] = stand_in(value.shape, value.dtype)
         return [Description(*result) for result in _native.describe(kernel, variables)]
-
-
-def stand_in(shape: tuple[int, ...], dtype: Any = bool) -> NDArray[Any]:
-    """An array that takes no memory."""
-    return np.broadcast_to(np.zeros((), dtype), shape)
 
 
 def widened(term: Term, dtype: np.dtype[Any]) -> Term:

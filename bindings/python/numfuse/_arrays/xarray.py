@@ -8,8 +8,9 @@ import xarray as xr
 
 from numfuse import errors
 from numfuse._arrays import labels, split
-from numfuse._arrays.stage import Stage, stand_in
+from numfuse._arrays.stage import Stage
 from numfuse._arrays.terms import Term, View
+from numfuse._convert import stand_in
 
 group = labels.group
 

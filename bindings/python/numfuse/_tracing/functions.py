@@ -12,7 +12,6 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from numfuse import _native, errors
 from numfuse._language import REDUCTIONS, canonical
-from numfuse._tracing.trace import Shape
 from numfuse._tracing.tracer import Tracer
 
 _UFUNC_REDUCTIONS = {
@@ -103,17 +102,12 @@ def _reduce(
         axis = operator.index(axis)
     keepdims = bool(keepdims)
 
-    def reshape(shape: Shape) -> Shape:
-        reduced = range(len(shape)) if axis is None else normalize_axis_tuple(axis, len(shape))
-        lengths = [(1 if at in reduced else n, at in reduced) for at, n in enumerate(shape)]
-        return tuple(length for length, is_reduced in lengths if keepdims or not is_reduced)
-
     template = f"{name}({{}}" + f", axis={axis}" * (axis is not None) + ", keepdims=True" * keepdims
     operands = [a if dtype is None else _astype(x, a, dtype)]
     if ddof is not None:
         template += ", ddof={}"
         operands.append(ddof)
-    result = x.apply(template + ")", *operands, reshape=reshape)
+    result = x.apply(template + ")", *operands)
     return result if dtype is None else _astype(x, result, dtype)
 
 
@@ -174,12 +168,7 @@ def _full_like(x: Tracer, a: Any, fill_value: Any, dtype: Any = None, **options:
 
 
 def _part(name: str) -> Callable[[Tracer, Tracer], Tracer]:
-    return lambda x, val: val.view(f"{name}({{}})", reshape=lambda shape: shape)
-
-
-def _angle(x: Tracer, z: Tracer, deg: bool = False) -> Any:
-    angle = np.arctan2(z.imag, z.real)
-    return angle * (180 / np.pi) if deg else angle
+    return lambda x, val: val.view(f"{name}({{}})")
 
 
 def _reduction(name: str) -> Callable[..., Tracer]:
@@ -197,7 +186,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "diff": _diff,
     "real": _part("real"),
     "imag": _part("imag"),
-    "angle": _angle,
+    "angle": lambda x, z, deg=False: x.apply(f"angle({{}}, deg={bool(deg)})", z),
     "copy": lambda x, a, order="K": x.apply("({})", a),
     "full_like": _full_like,
     "zeros_like": lambda x, a, dtype=None, **options: _full_like(x, a, 0, dtype, **options),

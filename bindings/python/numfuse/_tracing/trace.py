@@ -1,13 +1,14 @@
 """The record of one run of a function, and the program that it spells."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from numfuse import _native
+from numfuse._convert import stand_in
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -20,13 +21,12 @@ class Node:
     # The right-hand side, with `{}` for each operand. A leaf has none.
     template: str = ""
     operands: Sequence["Node"] = ()
-    # The result's shape, given the first operand's. With none, the operands broadcast.
-    reshape: Callable[[Shape], Shape] | None = None
     # Whether no array has a part in it.
     is_number: bool = False
-    # A leaf's own value. A statement gets a small one of its dtype when `Trace.describe` runs.
+    # A leaf's own value.
     value: Any = None
-    shape: Shape | None = None
+    # The number itself, or an array with the node's shape and dtype. `Trace.describe` sets it.
+    sample: Any = None
 
 
 class Listing(NamedTuple):
@@ -59,11 +59,9 @@ class Trace:
             self._captured[id(array)] = self.leaf("c", array, False)
         return self._captured[id(array)]
 
-    def add(
-        self, template: str, operands: Sequence[Node], reshape: Callable[[Shape], Shape] | None
-    ) -> Node:
+    def add(self, template: str, operands: Sequence[Node]) -> Node:
         is_number = all(operand.is_number for operand in operands)
-        self.nodes.append(Node(f"t{len(self.nodes)}", template, operands, reshape, is_number))
+        self.nodes.append(Node(f"t{len(self.nodes)}", template, operands, is_number))
         return self.nodes[-1]
 
     def listing(self, results: Sequence[Node]) -> Listing:
@@ -79,11 +77,10 @@ class Trace:
     def describe(self, node: Node) -> tuple[Shape, np.dtype[Any]]:
         """The shape and dtype that `node` will have, found without reading any array."""
         self.read_layouts = True
-        for ancestor in self._ancestry([node]) if node.shape is None else ():
-            if ancestor.shape is None:
-                _describe(ancestor)
-        assert node.shape is not None
-        return node.shape, dtype_of(node.value)
+        for ancestor in self._ancestry([node]) if node.sample is None else ():
+            if ancestor.sample is None:
+                ancestor.sample = _sample(ancestor)
+        return node.sample.shape, node.sample.dtype
 
     def libraries(self, node: Node) -> set[str | None]:
         """The libraries whose arrays `node` is computed from."""
@@ -100,32 +97,20 @@ class Trace:
         return [node for node in self.nodes if node in needed]
 
 
-def _describe(node: Node) -> None:
-    """Fills in a node whose operands are described. The engine has the last word on dtypes."""
-    if not node.template:
-        node.shape = np.shape(node.value)
-        return
-    shapes = [operand.shape or () for operand in node.operands]
-    shape = node.reshape(shapes[0]) if node.reshape else np.broadcast_shapes(*shapes)
-    samples = [_sample(operand) for operand in node.operands]
-    if node.template.startswith("{}["):
-        node.value = samples[0]
-    elif node.is_number and not node.template[0].isalpha():
-        # Python's operators keep its numbers weak, and their value may decide a dtype.
-        result = _interpreted(node.template)(*samples)
-        is_weak = not any(isinstance(sample, np.generic) for sample in samples)
-        node.value = result.item() if is_weak else result
-    else:
-        node.value = _interpreted(node.template)(*samples)
-    node.shape = shape
-
-
 def _sample(node: Node) -> Any:
-    return (
-        node.value
-        if node.is_number
-        else np.ones((1,) * len(node.shape or ()), dtype_of(node.value))
-    )
+    """The sample for a node whose operands have theirs."""
+    if not node.template:
+        value = node.value
+        return value if node.is_number else stand_in(np.shape(value), dtype_of(value))
+    kernel = _interpreted(node.template)
+    samples = [operand.sample for operand in node.operands]
+    if not node.is_number:
+        ((dtype, shape),) = _native.describe(kernel, dict(zip(kernel.inputs, samples, strict=True)))
+        return stand_in(shape, dtype)
+    # A number's value may decide a shape or a dtype. Python's operators keep its numbers weak.
+    is_strong = node.template[0].isalpha() or any(isinstance(it, np.generic) for it in samples)
+    result = kernel(*samples)
+    return result if is_strong else result.item()
 
 
 def dtype_of(value: Any) -> np.dtype[Any]:

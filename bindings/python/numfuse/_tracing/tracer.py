@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -57,11 +57,9 @@ class Tracer:
         # Whether NumPy would show a change to this array through another one.
         self.is_shared = not node.template
 
-    def apply(
-        self, template: str, *operands: object, reshape: Callable[[Shape], Shape] | None = None
-    ) -> "Tracer":
+    def apply(self, template: str, *operands: object) -> "Tracer":
         nodes = [self.node_of(operand) for operand in operands]
-        return Tracer(self.trace, self.trace.add(template, nodes, reshape))
+        return Tracer(self.trace, self.trace.add(template, nodes))
 
     def node_of(self, operand: Any) -> Node:
         if type(operand) is Tracer:
@@ -81,8 +79,8 @@ class Tracer:
         advice = advice or "do that outside the fused function"
         raise errors.TypeError(f"fuse cannot trace {what}\nhelp: {advice}")
 
-    def view(self, template: str, *operands: object, reshape: Callable[[Shape], Shape]) -> "Tracer":
-        result = self.apply(template, self, *operands, reshape=reshape)
+    def view(self, template: str, *operands: object) -> "Tracer":
+        result = self.apply(template, self, *operands)
         self.is_shared = result.is_shared = True
         return result
 
@@ -132,7 +130,7 @@ class Tracer:
 
     @property
     def T(self) -> "Tracer":
-        return self.view("{}.T", reshape=lambda shape: shape[::-1])
+        return self.view("{}.T")
 
     def __len__(self) -> int:
         if not self.shape:
@@ -161,9 +159,7 @@ class Tracer:
             return "{}"
 
         template = f"{{}}[{', '.join(map(spell, items)) or '...'}]"
-        return self.view(
-            template, *operands, reshape=lambda shape: np.broadcast_to(0, shape)[index].shape
-        )
+        return self.view(template, *operands)
 
     def __getattr__(self, name: str) -> Any:
         # numpy.ma takes an object that lacks one of these for an array with no mask.
