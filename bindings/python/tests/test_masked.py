@@ -107,6 +107,17 @@ def test_a_masked_element_causes_no_error() -> None:
         nf.evaluate("3**-n", n=n)
 
 
+@pytest.mark.parametrize("exponent", ["y", "y + 0", "[-1, 2]"])
+def test_a_masked_base_spares_its_exponent(exponent: str) -> None:
+    x = np.ma.array([2, 2], mask=[1, 0])
+    assert nf.evaluate(f"x**({exponent})", x=x, y=np.array([-1, 2])).tolist() == [None, 4]
+
+
+def test_the_variable_of_a_derivative_keeps_a_name() -> None:
+    x = np.ma.array([2, 2], mask=[1, 0])
+    assert nf.evaluate("t = x*2.0; grad(x*1.0, t)", x=x).tolist() == [None, 0]
+
+
 def test_a_result_keeps_the_fill_value_and_shares_no_memory() -> None:
     x = np.ma.array([1.0, 2.0], mask=[0, 1], fill_value=-999)
     for result in nf.evaluate("x, x[:], x + 1", x=x):

@@ -115,7 +115,8 @@ class _Unmasked:
         # What lies under a mask must not cause an error.
         if term.name == "power":
             # A weak exponent must stay weak.
-            is_array = masks[1] is not _NO_MASK or np.ndim(self.known.get(operands[1], 0)) > 0
+            sources = self.stage([operands[1]]).leaves.values()
+            is_array = masks[1] is not _NO_MASK or any(map(np.ndim, sources))
             for mask in causes if is_array else ():
                 operands[1] = formula("where({0}, False, {1})", mask, operands[1])
         elif term.name == "cast" and len(operands) > 1:
