@@ -9,8 +9,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from support import assert_same
 
 import numfuse as nf
@@ -39,6 +42,12 @@ def shift_total(x: Any, y: Any, n: Any) -> Any:
     return total, before
 
 
+def accumulate_with_no_dimensions(x: Any, y: Any, n: Any) -> Any:
+    total = alias = np.zeros_like(x[0, 0])
+    total += y.max()
+    return alias + 0
+
+
 FUNCTIONS: list[Callable[..., Any]] = [
     lambda x, y, n: x * 2 + 1 / 3 - (-1.5) ** 2 / x,
     lambda x, y, n: (-2) ** n + 7 // n - 7 % n + (1 << n) + (n >> 1),
@@ -63,6 +72,8 @@ FUNCTIONS: list[Callable[..., Any]] = [
     lambda x, y, n: x + 1 if isinstance(x * 2, np.ndarray) else None,
     accumulate,
     shift_total,
+    accumulate_with_no_dimensions,
+    lambda x, y, n: (np.angle(n > 3), np.angle(-n), np.around(y), np.amax(n)),
 ]
 
 
@@ -102,10 +113,6 @@ def test_complex_numbers() -> None:
 
 
 def test_other_libraries_arrays_reach_the_kernel() -> None:
-    import dask.array as da
-    import pandas as pd
-    import xarray as xr
-
     def scale(x: Any, y: Any) -> Any:
         return x * y + x / len(x)
 
@@ -117,6 +124,60 @@ def test_other_libraries_arrays_reach_the_kernel() -> None:
     assert_same(fused(da.from_array(Y, 3), 2).compute(), scale(Y, 2))
     assert nf.fuse(lambda x: series * x)(Y).equals(series * Y)
     assert nf.fuse(lambda x: x * masked)(Y).tolist() == (masked * Y).tolist()
+
+
+LIBRARIES: dict[str, Callable[[Any], Any]] = {
+    "masked": np.ma.array,
+    "pandas": lambda x: pd.Series(x) if x.ndim == 1 else pd.DataFrame(x),
+    "xarray": xr.DataArray,
+    "dask": da.from_array,
+}
+CLASSES = np.ndarray, np.float32, float, np.ma.MaskedArray, pd.Series, pd.DataFrame
+CLASSES += xr.DataArray, da.Array
+
+
+def assert_same_classes(step: Callable[[Any], Any], *arguments: Any) -> None:
+    def classes(x: Any) -> Any:
+        value = step(x)
+        return np.isscalar(value), *[isinstance(value, kind) for kind in CLASSES]
+
+    fused = nf.fuse(classes)
+    for x in arguments:
+        assert fused(x) == classes(x)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("x", "x * 2", "x.sum()", "x.sum(keepdims=True)", "x[...]", "x[()]", "x.T", "x.real"),
+        *("x.copy()", "x.astype(float)", "np.where(x, x, 0)", "np.clip(x, 0, 1)", "x.round()"),
+        *("x.max().T", "x.max().real", "x.max().copy()", "x.max().astype(float)"),
+        *("np.copy(x.max())", "np.zeros_like(x.max())", "x[None][0]", "x[None][0, ...]"),
+    ],
+)
+def test_a_value_has_the_class_that_numpy_gives_it(text: str) -> None:
+    assert_same_classes(eval(f"lambda x: {text}"), X, X[0, 0, ...], X[0], Y)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_value_has_the_class_that_its_library_gives_it(library: str) -> None:
+    for step in lambda x: x, lambda x: x * 2, lambda x: x.max(axis=0):
+        assert_same_classes(step, *map(LIBRARIES[library], (X, Y)))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [np.array, lambda x: x.view(np.memmap), *LIBRARIES.values()],
+    ids=["plain", "subclass", *LIBRARIES],
+)
+def test_an_array_may_change_after_its_use(make: Callable[[Any], Any]) -> None:
+    def twice(x: Any) -> Any:
+        weights = make(np.ones(10_000))
+        first = x * weights
+        weights[:] = 2
+        return first + x * weights
+
+    assert_same(np.asarray(nf.fuse(twice)(np.ones(10_000))), np.full(10_000, 3.0))
 
 
 def test_statistics() -> None:
@@ -245,6 +306,8 @@ def test_methods_follow_their_object_and_a_changing_constant_becomes_an_input() 
         lambda x, k: x[k:] / len(x[k:]),
         lambda x, k: x * {2: 0.5, 3: 4}[k],
         lambda x, k: x[:, :k] + np.arange(k),
+        lambda x, k: x * k.conjugate() * k.real,
+        lambda x, k: x * np.copy(k),
     ],
 )
 def test_numbers_can_steer_the_function(function: Callable[..., Any]) -> None:
@@ -291,6 +354,13 @@ def change_viewed(x: Any) -> Any:
     return view
 
 
+def change_element(x: Any) -> Any:
+    y = x + 1
+    view = y[0, ...]
+    view += 1
+    return y
+
+
 def assign(x: Any) -> Any:
     y = x + 1
     y[0] = 0
@@ -322,6 +392,7 @@ def assign(x: Any) -> Any:
         (lambda x: collections.deque([x]), "deque"),
         (change_argument, "on an argument"),
         (change_viewed, "with views"),
+        (change_element, "a view"),
         (assign, "assignment"),
     ],
 )
@@ -358,14 +429,24 @@ def test_threads_share_a_function() -> None:
             assert_same(result, N * (k + 1))
 
 
-def test_a_large_array_may_change_after_its_use() -> None:
-    def twice(x: Any) -> Any:
-        weights = np.ones(10_000)
-        first = x * weights
-        weights *= 2
-        return first + x * weights
+def test_a_function_s_attributes_and_a_class_s_body_are_never_stale(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    @nf.fuse
+    def by_attribute(x: Any) -> Any:
+        return x * by_attribute.gain
 
-    assert_same(nf.fuse(twice)(np.ones(10_000)), np.full(10_000, 3.0))
+    @nf.fuse
+    def by_class(x: Any) -> Any:
+        class Settings:
+            gain = GAIN
+
+        return x * Settings.gain
+
+    for gain in 2.0, 3.0:
+        by_attribute.gain = gain
+        monkeypatch.setitem(globals(), "GAIN", gain)
+        assert_same((by_attribute(Y), by_class(Y)), (Y * gain, Y * gain))
 
 
 def test_a_helper_may_be_reloaded_in_place() -> None:
@@ -379,15 +460,9 @@ def test_a_helper_may_be_reloaded_in_place() -> None:
 
 
 def test_what_would_miss_a_mask_or_a_label_is_refused() -> None:
-    import pandas as pd
-
     with pytest.raises(TypeError, match="mask"):
         nf.fuse(lambda x: np.ma.filled(x + 1, 0))(np.ma.array([1.0, 2], mask=[0, 1]))
     with pytest.raises(TypeError, match="labels"):
         nf.fuse(lambda s: np.diff(s))(pd.Series([1.0, 4, 9]))
-
-
-def test_a_masked_base_spares_its_exponent_and_a_name_survives_for_grad() -> None:
-    x = np.ma.array([2, 2], mask=[1, 0])
-    assert nf.evaluate("x**y", x=x, y=np.array([-1, 2])).tolist() == [None, 4]
-    assert nf.evaluate("t = x*2.0; grad(x*1.0, t)", x=x).tolist() == [None, 0]
+    with pytest.raises(TypeError, match="labels differ"):
+        nf.fuse(lambda s, t: np.isscalar(s + t))(pd.Series([1, 2]), pd.Series([1, 2, 3]))

@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Protocol, cast
 
 from numfuse import errors
@@ -59,12 +59,28 @@ def in_charge_of(values: Iterable[object]) -> Library | None:
     return None
 
 
+def class_of_result(values: Sequence[object], dimensions: Callable[[], int]) -> type | None:
+    """The class of a result that is computed from `values`, or None if it is NumPy's own."""
+    # These wrap even a result with no dimensions.
+    for module, name in ("xarray", "DataArray"), ("xarray", "Variable"), ("dask.array", "Array"):
+        if any(_is_instance(value, module, name) for value in values):
+            return _class(module, name)
+    names = set(map(name_of, values))
+    if "pandas" in names and dimensions():
+        return _class("pandas", "Series" if dimensions() == 1 else "DataFrame")
+    return _class("numpy.ma", "MaskedArray") if "masked" in names and dimensions() else None
+
+
 _CAN_HOLD: dict[str, set[str]] = {
     "xarray": {"dask"},
     "pandas": set(),
     "masked": {"dask"},
     "dask": set(),
 }
+
+
+def _class(module: str, name: str) -> type:
+    return cast(type, getattr(sys.modules[module], name))
 
 
 def _is_instance(value: object, module: str, *classes: str) -> bool:

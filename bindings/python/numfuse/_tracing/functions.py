@@ -118,13 +118,13 @@ def _astype(x: Tracer, a: Any, dtype: Any, *, copy: bool = True, **options: Any)
         x.refuse(f"a conversion to {name}")
     if not copy and a.dtype == dtype:
         return x
-    return x.apply(f"{name}({{}})", a)
+    return x.apply(f"{name}({{}})", a, stays_array=type(a) is Tracer and a.stays_array)
 
 
 def _where(x: Tracer, condition: Any, *choices: Any) -> Tracer:
     if len(choices) != 2:
         x.refuse("np.where without two choices", "write np.where(condition, x, y)")
-    return x.apply("where({}, {}, {})", condition, *choices)
+    return x.apply("where({}, {}, {})", condition, *choices, stays_array=True)
 
 
 def _clip(
@@ -149,7 +149,7 @@ def _transpose(x: Tracer, a: Tracer, *axes: Any, **options: Any) -> Tracer:
 
 def _diff(x: Tracer, a: Any, n: Any = 1, axis: Any = -1, *ends: Any, **options: Any) -> Any:
     _refuse_options(x, "diff", **options, **dict(zip(("prepend", "append"), ends, strict=False)))
-    if x.trace.libraries(x.node_of(a)) & {"pandas", "xarray"}:
+    if x.trace.has_labels(x.node_of(a)):
         x.refuse("np.diff of an array with labels", "pass the bare array, as s.to_numpy()")
     if n < 0:
         raise errors.ValueError(f"the order of diff must not be negative, but is {n}")
@@ -164,11 +164,25 @@ def _diff(x: Tracer, a: Any, n: Any = 1, axis: Any = -1, *ends: Any, **options: 
 def _full_like(x: Tracer, a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Tracer:
     _refuse_options(x, "full_like", **options)
     value = _astype(x, fill_value, a.dtype if dtype is None else dtype)
-    return x.apply("where({}, {}, {})", a, value, value)
+    return x.apply("where({}, {}, {})", a, value, value, stays_array=True)
+
+
+def _copy(x: Tracer, a: Tracer, order: str = "K", *, stays_array: bool = True) -> Tracer:
+    # NumPy would make a weak number strong.
+    if a.node.is_number:
+        a.refuse("a copy of a number")
+    return x.apply("({})", a, stays_array=stays_array)
+
+
+def _conjugate(x: Tracer) -> Any:
+    # The function would make a weak number strong.
+    if x.node.is_number:
+        x.refuse("the conjugate of a number")
+    return np.conjugate(x)
 
 
 def _part(name: str) -> Callable[[Tracer, Tracer], Tracer]:
-    return lambda x, val: val.view(f"{name}({{}})")
+    return lambda x, val: val.view(f"{name}({{}})", stays_array=val.stays_array)
 
 
 def _reduction(name: str) -> Callable[..., Tracer]:
@@ -187,7 +201,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "real": _part("real"),
     "imag": _part("imag"),
     "angle": lambda x, z, deg=False: x.apply(f"angle({{}}, deg={bool(deg)})", z),
-    "copy": lambda x, a, order="K": x.apply("({})", a),
+    "copy": _copy,
     "full_like": _full_like,
     "zeros_like": lambda x, a, dtype=None, **options: _full_like(x, a, 0, dtype, **options),
     "ones_like": lambda x, a, dtype=None, **options: _full_like(x, a, 1, dtype, **options),
@@ -212,7 +226,8 @@ def equip_tracer() -> None:
     members: dict[str, object] = {
         **{name: _method(name) for name in methods if canonical(name) in _FUNCTIONS},
         **{name: property(_method(name)) for name in ("real", "imag")},
-        **dict.fromkeys(("conj", "conjugate"), lambda x: np.conjugate(x)),
+        **dict.fromkeys(("conj", "conjugate"), _conjugate),
+        "copy": lambda x, order="C": _copy(x, x, stays_array=x.stays_array),
         "__array_ufunc__": _array_ufunc,
         "__array_function__": _array_function,
     }

@@ -173,7 +173,7 @@ class _Fuser:
 
         def stand_in(value: object) -> object:
             if _is_input(value) or (traces_numbers and _is_number(value)):
-                return Tracer(trace, trace.leaf("x", value, _is_number(value)))
+                return Tracer(trace, trace.leaf("x", value, _is_number(value)), _is_input(value))
             if _is_container(value) and any(map(_is_input, _leaves(value))):
                 return _map(stand_in, value)
             return value

@@ -26,7 +26,8 @@ _PURE_BUILTINS = frozenset(
         *(list, map, max, min, pow, range, reversed, round, slice, str, sum, tuple, zip),
     ]
 )
-_IMPURE_OPERATIONS = frozenset(["IMPORT_NAME", "STORE_GLOBAL", "DELETE_GLOBAL"])
+# The body of a class finds its names at run time, where no guard sees them.
+_IMPURE_OPERATIONS = frozenset(["IMPORT_NAME", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_BUILD_CLASS"])
 _UNBOUND = object()
 
 
@@ -73,10 +74,7 @@ class Guards:
             return value.__name__ not in _IMPURE_NAMES
         if not isinstance(value, FunctionType):
             return False
-        # A decorator around a fused function copies `unfused`, but wraps something else.
-        unfused = vars(value).get("unfused", _UNBOUND)
-        is_fused = unfused is vars(value).get("__wrapped__")
-        return self._admit(unfused) if is_fused else self._admit_body(value)
+        return self._admit(vars(value)["unfused"]) if _is_fused(value) else self._admit_body(value)
 
     def _admit_body(self, function: FunctionType) -> bool:
         if function in self._bodies:
@@ -101,6 +99,16 @@ class Guards:
             self._globals.append((function.__globals__, name, value))
             reached.append(getattr(builtins, name, value) if value is _UNBOUND else value)
         return not vars(function) and all(map(self._admit, reached))
+
+
+def _is_fused(function: FunctionType) -> bool:
+    """Whether `function` is just what `fuse` made: any other attribute could change."""
+    attributes = vars(function)
+    # A decorator around a fused function copies `unfused`, but wraps something else.
+    return (
+        attributes.keys() == {"__wrapped__", "trace", "unfused"}
+        and attributes["unfused"] is attributes["__wrapped__"]
+    )
 
 
 def _contents(cell: CellType) -> object:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from numfuse import _native
-from numfuse._convert import stand_in
+from numfuse._convert import as_input, stand_in
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -53,8 +53,8 @@ class Trace:
     def capture(self, array: object) -> Node:
         """The leaf for an array that the function found by itself."""
         # The kernel reads it only after the function has returned, and perhaps changed it.
-        if type(array) is np.ndarray and (array.flags.writeable or not array.flags.owndata):
-            return self.leaf("c", array.copy("K"), False)
+        if (copy := _copy_if_changeable(array)) is not None:
+            return self.leaf("c", copy, False)
         if id(array) not in self._captured:
             self._captured[id(array)] = self.leaf("c", array, False)
         return self._captured[id(array)]
@@ -82,11 +82,18 @@ class Trace:
                 ancestor.sample = _sample(ancestor)
         return node.sample.shape, node.sample.dtype
 
+    def sources(self, node: Node) -> list[Any]:
+        """The values that `node` is computed from."""
+        return [it.value for it in self._ancestry([node]) if not it.template]
+
     def libraries(self, node: Node) -> set[str | None]:
-        """The libraries whose arrays `node` is computed from."""
+        """The libraries that the sources of `node` belong to."""
         from numfuse._arrays.libraries import name_of
 
-        return {name_of(it.value) for it in self._ancestry([node]) if not it.template}
+        return set(map(name_of, self.sources(node)))
+
+    def has_labels(self, node: Node) -> bool:
+        return not self.libraries(node).isdisjoint({"pandas", "xarray"})
 
     def _ancestry(self, results: Sequence[Node]) -> list[Node]:
         """The nodes that `results` are computed from, in order."""
@@ -95,6 +102,18 @@ class Trace:
             if node in needed:
                 needed.update(node.operands)
         return [node for node in self.nodes if node in needed]
+
+
+def _copy_if_changeable(array: Any) -> Any:
+    if type(array) is np.ndarray:
+        # A read-only view may be of memory that is not.
+        return array.copy("K") if array.flags.writeable or not array.flags.owndata else None
+    from numfuse._arrays.libraries import name_of
+
+    if name_of(array):
+        return array.copy()
+    plain = as_input(array, "array")
+    return plain.copy("K") if plain.flags.writeable else None
 
 
 def _sample(node: Node) -> Any:

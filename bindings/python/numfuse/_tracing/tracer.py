@@ -47,19 +47,21 @@ def _refused(what: str, advice: str = "") -> Any:
 class Tracer:
     """An array, or a number, whose value is not known yet. `functions` adds NumPy's methods."""
 
-    __slots__ = ("is_shared", "node", "trace")
+    __slots__ = ("is_shared", "node", "stays_array", "trace")
     # So that the operators of masked arrays and of pandas defer to this class.
     __array_priority__ = __pandas_priority__ = 1_000_000
 
-    def __init__(self, trace: Trace, node: Node) -> None:
+    def __init__(self, trace: Trace, node: Node, stays_array: bool) -> None:
         self.trace = trace
         self.node = node
         # Whether NumPy would show a change to this array through another one.
         self.is_shared = not node.template
+        # Whether NumPy would have an array here, and not a scalar, even with no dimensions.
+        self.stays_array = stays_array
 
-    def apply(self, template: str, *operands: object) -> "Tracer":
+    def apply(self, template: str, *operands: object, stays_array: bool = False) -> "Tracer":
         nodes = [self.node_of(operand) for operand in operands]
-        return Tracer(self.trace, self.trace.add(template, nodes))
+        return Tracer(self.trace, self.trace.add(template, nodes), stays_array)
 
     def node_of(self, operand: Any) -> Node:
         if type(operand) is Tracer:
@@ -79,14 +81,14 @@ class Tracer:
         advice = advice or "do that outside the fused function"
         raise errors.TypeError(f"fuse cannot trace {what}\nhelp: {advice}")
 
-    def view(self, template: str, *operands: object) -> "Tracer":
-        result = self.apply(template, self, *operands)
+    def view(self, template: str, *operands: object, stays_array: bool) -> "Tracer":
+        result = self.apply(template, self, *operands, stays_array=stays_array)
         self.is_shared = result.is_shared = True
         return result
 
     def update(self, result: "Tracer", what: str) -> "Tracer":
         """Does what NumPy's in-place operators do, if nothing else could see the change."""
-        if self.node.is_number or (self.node.template and not self.ndim):
+        if self.node.is_number or self._is_scalar():
             return result
         if self.is_shared:
             self.refuse(f"{what} on an argument, a view or an array with views", _RETURN_INSTEAD)
@@ -100,7 +102,7 @@ class Tracer:
     @property
     def shape(self) -> Shape:
         shape = self._layout()[0]
-        if self.node.template and self.trace.libraries(self.node) & {"pandas", "xarray"}:
+        if self.node.template and self.trace.has_labels(self.node):
             self.refuse("the shape of a result with labels", "take the shape of an argument")
         return shape
 
@@ -119,18 +121,30 @@ class Tracer:
     def _layout(self) -> tuple[Shape, np.dtype[Any]]:
         if self.node.is_number:
             self.refuse("the layout of a number")
-        return self.trace.describe(self.node)
+        try:
+            return self.trace.describe(self.node)
+        except errors.ValueError:
+            if not self.trace.has_labels(self.node):
+                raise
+        self.refuse("the layout of a result whose operands' labels differ", "align them first")
+
+    def _is_scalar(self) -> bool:
+        return not (self.stays_array or self.ndim)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """Makes `isinstance` take the branch that it would take for the real value."""
-        if self.node.is_number:
-            self.trace.needs_numbers = True
-        return np.ndarray if self.node.template else type(self.node.value)
+        from numfuse._arrays.libraries import class_of_result
+
+        self.trace.needs_numbers |= self.node.is_number
+        if not self.node.template or self.node.is_number:
+            return type(self.node.value)
+        foreign = class_of_result(self.trace.sources(self.node), lambda: self.ndim)
+        return foreign or (self.dtype.type if self._is_scalar() else np.ndarray)
 
     @property
     def T(self) -> "Tracer":
-        return self.view("{}.T")
+        return self.view("{}.T", stays_array=self.stays_array)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -159,7 +173,7 @@ class Tracer:
             return "{}"
 
         template = f"{{}}[{', '.join(map(spell, items)) or '...'}]"
-        return self.view(template, *operands)
+        return self.view(template, *operands, stays_array=any(item is ... for item in items))
 
     def __getattr__(self, name: str) -> Any:
         # numpy.ma takes an object that lacks one of these for an array with no mask.
