@@ -3,6 +3,7 @@
 - `tracer` is the stand-in for an array, and `functions` gives it NumPy's functions.
 - `trace` records what is done to the stand-ins, and writes it out.
 - `purity` decides whether a trace will hold for later calls.
+- `containers` finds the arrays in arguments and results.
 - `fused` is the decorator, with its caches.
 """
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar, overload
@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar, overload
 import numpy as np
 
 from numfuse import _native, errors
+from numfuse._tracing.containers import is_container, leaves_of, map_leaves
 from numfuse._tracing.functions import equip_tracer
 from numfuse._tracing.purity import Guards, is_immutable
 from numfuse._tracing.trace import Listing, Node, Trace, dtype_of
@@ -88,7 +89,9 @@ class _Plan:
         if type(self.returned) is _Result:
             return results
         results = results if type(results) is tuple else (results,)
-        return _map(lambda it: results[it.index] if type(it) is _Result else it, self.returned)
+        return map_leaves(
+            lambda it: results[it.index] if type(it) is _Result else it, self.returned
+        )
 
 
 class _Fuser:
@@ -140,7 +143,7 @@ class _Fuser:
                 plan, traces_numbers = None, False
         plan = plan or self.record(Trace(), arguments, names, False)
         self.traces_numbers = traces_numbers
-        if all(type(it) is _Result or is_immutable(it) for it in _leaves(plan.returned)):
+        if all(type(it) is _Result or is_immutable(it) for it in leaves_of(plan.returned)):
             # Tracing may have shown that more of the arguments matter.
             _keep(plans, self.key(arguments, names, traces_numbers), plan)
         return plan
@@ -174,14 +177,14 @@ class _Fuser:
         def stand_in(value: object) -> object:
             if _is_input(value) or (traces_numbers and _is_number(value)):
                 return Tracer(trace, trace.leaf("x", value, _is_number(value)), _is_input(value))
-            if _is_container(value) and any(map(_is_input, _leaves(value))):
-                return _map(stand_in, value)
+            if is_container(value) and any(map(_is_input, leaves_of(value))):
+                return map_leaves(stand_in, value)
             return value
 
         values = [stand_in(value) for value in arguments]
         places = {it.node: place for place, it in enumerate(values) if type(it) is Tracer}
         copies = [new for old, new in zip(arguments, values, strict=True) if new is not old]
-        contents = list(_leaves(copies))
+        contents = list(leaves_of(copies))
         split = len(values) - len(names)
         token = _is_tracing.set(True)
         try:
@@ -190,7 +193,7 @@ class _Fuser:
         finally:
             _is_tracing.reset(token)
             trace.is_open = False
-        if list(map(id, _leaves(copies))) != list(map(id, contents)):
+        if list(map(id, leaves_of(copies))) != list(map(id, contents)):
             raise errors.TypeError(
                 "fuse cannot trace a change to a list or dict of arrays that is an argument\n"
                 "help: return a new one"
@@ -215,7 +218,7 @@ class _Fuser:
                 "help: return arrays and numbers, alone or in tuples, lists and dicts"
             )
 
-        returned = _map(collect, returned)
+        returned = map_leaves(collect, returned)
         if not results:
             return _Plan(None, [], (), returned)
         listing = trace.listing(results)
@@ -258,31 +261,9 @@ def _keep(cache: dict[Any, Any], key: Hashable, value: object) -> None:
     cache[key] = value
 
 
-def _is_container(value: object) -> bool:
-    kind = type(value)
-    return kind in (tuple, list, dict) or (issubclass(kind, tuple) and hasattr(kind, "_make"))
-
-
 def _is_input(value: object) -> bool:
     return is_array(value) and not isinstance(value, np.generic)
 
 
 def _is_number(value: object) -> bool:
     return type(value) in (int, float, complex) or isinstance(value, np.number)
-
-
-def _map(function: Callable[[Any], Any], value: Any) -> Any:
-    """`value`, with `function` applied to all that its tuples, lists and dicts hold."""
-    if not _is_container(value):
-        return function(value)
-    if type(value) is dict:
-        return {key: _map(function, item) for key, item in value.items()}
-    return getattr(value, "_make", type(value))([_map(function, item) for item in value])
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if not _is_container(value):
-        yield value
-        return
-    for item in value.values() if type(value) is dict else value:
-        yield from _leaves(item)

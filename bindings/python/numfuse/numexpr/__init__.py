@@ -11,7 +11,8 @@ After `install()`, `import numexpr` gives this module, and pandas uses it.
 from typing import NoReturn
 
 from numfuse.numexpr._evaluate import NumExpr, evaluate, re_evaluate, validate
-from numfuse.numexpr._install import install, out_of_scope, refuse_internals, uninstall
+from numfuse.numexpr._install import install, uninstall
+from numfuse.numexpr._internals import out_of_scope, refuse_internals
 from numfuse.numexpr._terms import E
 from numfuse.numexpr._threads import (
     MAX_THREADS,

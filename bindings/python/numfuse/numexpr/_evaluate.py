@@ -1,20 +1,19 @@
-"""numexpr's entry points: their arguments, where variables come from, and the last call."""
+"""numexpr's entry points: their arguments, and the last call."""
 
-import inspect
 import os
-import sys
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy import asarray, ndarray
+from numpy import ndarray
 
 from numfuse import errors
 from numfuse.numexpr._program import ORDINARY, Array, DType, Program, program, working_dtype
 from numfuse.numexpr._source import OPTIMIZATIONS, forbidden, no_strings
 from numfuse.numexpr._terms import Term
+from numfuse.numexpr._variables import as_plain, look_up
 
 _Variables: TypeAlias = Mapping[str, Any] | None
 # The program, its inputs' dtypes, a weak reference to `out`, `order` and `casting`.
@@ -58,7 +57,7 @@ def evaluate(
     call from `re_evaluate`. The keywords `optimization` and `truediv` are numexpr's too.
     """
     compiled = _find(ex, sanitize, kwargs)
-    arrays = _look_up(compiled.names, local_dict, global_dict, _frame_depth - 1)
+    arrays = look_up(compiled.names, local_dict, global_dict, _frame_depth - 1)
     dtypes = [array.dtype for array in arrays]
     if not disable_cache:
         _last_call.set((compiled, dtypes, None if out is None else _refer(out), order, casting))
@@ -81,7 +80,7 @@ def validate(
     """Returns the error in `ex` or in its variables' dtypes, or None. `re_evaluate` can follow."""
     try:
         compiled = _find(ex, sanitize, kwargs)
-        arrays = _look_up(compiled.names, local_dict, global_dict, _frame_depth)
+        arrays = look_up(compiled.names, local_dict, global_dict, _frame_depth)
         compiled.dtype(compiled.admit(arrays, "unsafe"))
         dtypes = [array.dtype for array in arrays]
         _last_call.set((compiled, dtypes, None if out is None else _refer(out), order, casting))
@@ -98,7 +97,7 @@ def re_evaluate(
         compiled, dtypes, out, order, casting = _last_call.get()
     except LookupError:
         raise RuntimeError("re_evaluate needs an earlier call of evaluate or validate") from None
-    arrays = _look_up(compiled.names, local_dict, global_dict, _frame_depth)
+    arrays = look_up(compiled.names, local_dict, global_dict, _frame_depth)
     if dtypes != [array.dtype for array in arrays]:
         compiled = program(compiled.text, compiled.optimization, tuple(map(working_dtype, dtypes)))
     return compiled.run(arrays, out and out(), order, casting)
@@ -151,7 +150,7 @@ class NumExpr:
         if is_plain and self._dtypes == [it.dtype for it in values if type(it) is ndarray]:
             return self._program.run_plainly(values)
         arrays = [
-            _plain(value, None if isinstance(value, ndarray) else dtype)
+            as_plain(value, None if isinstance(value, ndarray) else dtype)
             for value, dtype in zip(values, self._dtypes, strict=True)
         ]
         return self._program.run(arrays, out, order, casting)
@@ -200,44 +199,3 @@ def _optimization(options: dict[str, Any]) -> str:
         if value not in allowed[name]:
             raise errors.ValueError(f"'{name}' must be one of {allowed[name]}")
     return str(options.get("optimization", "aggressive"))
-
-
-def _plain(value: Any, dtype: Any = None) -> Array:
-    """As numexpr, this drops labels. But it refuses to compute with elements that are masked."""
-    if (masked := sys.modules.get("numpy.ma")) and masked.is_masked(value):
-        raise errors.TypeError(
-            "numexpr's interface would drop the mask of a masked array\n"
-            "help: numfuse.evaluate keeps it, or pass x.filled(value)"
-        )
-    if isinstance(value, list | tuple):
-        for item in value:
-            if isinstance(item, ndarray | list | tuple):
-                _plain(item)
-    return asarray(value, dtype)
-
-
-def _look_up(names: tuple[str, ...], near: Any, far: Any, depth: int) -> list[Array]:
-    """The variables as arrays. `depth` counts the frames from this function to the user's."""
-    is_copy = False
-    if near is None:
-        frame = sys._getframe(depth)
-        near = frame.f_locals
-        is_copy = type(near) is dict and frame.f_code.co_flags & inspect.CO_OPTIMIZED != 0
-    arrays = []
-    try:
-        for name in names:
-            try:
-                value = near[name]
-            except KeyError:
-                if far is None:
-                    far = sys._getframe(depth).f_globals
-                if name not in far and not hasattr(far, "__missing__"):
-                    raise
-                value = far[name]
-            arrays.append(value if type(value) is ndarray else _plain(value))
-    finally:
-        # Before Python 3.13, the frame keeps this copy, and so an array would outlive its `del`.
-        # A holder besides the frame, `near` and the argument here is a caller of `locals()`.
-        if is_copy and sys.getrefcount(near) <= 3:
-            near.clear()
-    return arrays

@@ -4,13 +4,7 @@ import importlib
 import sys
 from types import ModuleType
 
-_PACKAGE = "numfuse.numexpr"
-_INTERNALS = frozenset(
-    [
-        *("cpuinfo", "expressions", "interpreter", "necompiler", "tests", "utils", "version"),
-        *("disassemble", "print_versions", "test"),
-    ]
-)
+from numfuse.numexpr._internals import PACKAGE
 
 _displaced: ModuleType | None = None
 
@@ -18,7 +12,7 @@ _displaced: ModuleType | None = None
 def install() -> None:
     """From here on, `import numexpr` gives this module, and pandas computes with it."""
     global _displaced
-    ours = sys.modules[_PACKAGE]
+    ours = sys.modules[PACKAGE]
     if sys.modules.get("numexpr") is not ours:
         _displaced = sys.modules.get("numexpr")
         sys.modules["numexpr"] = ours
@@ -27,7 +21,7 @@ def install() -> None:
 
 def uninstall() -> None:
     """Undoes `install`."""
-    if sys.modules.get("numexpr") is sys.modules[_PACKAGE]:
+    if sys.modules.get("numexpr") is sys.modules[PACKAGE]:
         del sys.modules["numexpr"]
         if _displaced:
             sys.modules["numexpr"] = _displaced
@@ -44,27 +38,3 @@ def _rebind_pandas() -> None:
             setattr(expressions, name, getattr(check, name, None))
         vars(expressions)["USE_NUMEXPR"] = check.NUMEXPR_INSTALLED
         expressions.set_use_numexpr(sys.modules["pandas"].get_option("compute.use_numexpr"))
-
-
-def out_of_scope(name: str) -> str | None:
-    """What to tell a program that wants `name`, if that belongs to numexpr's virtual machine."""
-    if name not in _INTERNALS:
-        return None
-    return (
-        f"{_PACKAGE} stands in for numexpr's functions, and has no '{name}'\n"
-        "help: import the code that needs it before install() is called"
-    )
-
-
-class _InternalsFinder:
-    @staticmethod
-    def find_spec(name: str, path: object, target: object = None) -> None:
-        package, _, module = name.rpartition(".")
-        message = out_of_scope(module)
-        if message and getattr(sys.modules.get(package), "__name__", None) == _PACKAGE:
-            raise ImportError(message, name=name)
-
-
-def refuse_internals() -> None:
-    """Makes an import of one of numexpr's internal modules from this package say why it fails."""
-    sys.meta_path.append(_InternalsFinder)

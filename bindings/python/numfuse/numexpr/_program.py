@@ -28,7 +28,7 @@ def _compile(text: str, backend: Any = "auto") -> _native.Kernel:
 
 
 @functools.lru_cache(1024)
-def result_dtype(text: str, dtypes: tuple[DType, ...], ndim: int = 1) -> DType:
+def _result_dtype(text: str, dtypes: tuple[DType, ...], ndim: int = 1) -> DType:
     """Asks the engine, which needs no machine code for one element."""
     dtype: DType = _compile(text, "interpreter")(*_samples(dtypes, ndim)).dtype
     return dtype
@@ -44,27 +44,27 @@ def _ndim(arrays: Sequence[Array]) -> int:
 
 def working_dtype(dtype: DType) -> DType:
     """The one of numexpr's six types that it reads `dtype` as."""
-    return (
-        np.dtype(np.int64)
-        if dtype.kind == "u" and dtype.itemsize == 8
-        else (result_dtype("x", (_readable(dtype),)))
-    )
+    return np.dtype(np.int64) if _is_uint64(dtype) else _result_dtype("x", (_readable(dtype),))
+
+
+def _is_uint64(dtype: DType) -> bool:
+    return dtype.kind == "u" and dtype.itemsize == 8
 
 
 def _readable(dtype: DType) -> DType:
     """The nearest dtype that the engine has."""
     if dtype.kind == "S":
         raise no_strings()
-    if dtype.kind in "fc" and dtype.char in "gG":
+    if dtype.char in "gG":
         return np.dtype("c16" if dtype.kind == "c" else "f8")
     if dtype.kind not in "biufc" and dtype.name != "bfloat16":
         raise errors.ValueError(f"unknown type {dtype.name}: only numbers are supported")
     return dtype.newbyteorder("=")
 
 
-def admit(array: Array) -> Array:
+def _for_engine(array: Array) -> Array:
     """An array of a dtype that is not `ORDINARY`, as the engine should see it."""
-    if array.dtype.kind == "u" and array.dtype.itemsize == 8:
+    if _is_uint64(array.dtype):
         # numexpr reads these as signed. That is kept wherever it is right.
         signed = array.view(array.dtype.str.replace("u", "i"))
         return signed if not signed.size or _compile("min(x)")(signed) >= 0 else array
@@ -72,7 +72,7 @@ def admit(array: Array) -> Array:
     return array if readable.itemsize == array.itemsize else array.astype(readable)
 
 
-def check_cast(source: DType, target: DType, casting: Any, what: str) -> None:
+def _check_cast(source: DType, target: DType, casting: Any, what: str) -> None:
     if not np.can_cast(source, target, casting):
         raise errors.TypeError(
             f"cannot cast {what} from {source} to {target} according to the rule '{casting}'"
@@ -125,14 +125,15 @@ class Program:
             return arrays
         targets = self.declared or [working_dtype(array.dtype) for array in arrays]
         for name, array, target in zip(self.names, arrays, targets, strict=True):
-            check_cast(array.dtype, target, casting, f"'{name}'")
-        return [array if array.dtype in ORDINARY else admit(array) for array in arrays]
+            _check_cast(array.dtype, target, casting, f"'{name}'")
+        return [array if array.dtype in ORDINARY else _for_engine(array) for array in arrays]
 
     def run_into(self, arrays: Sequence[Array], out: Array, casting: Any) -> Array:
         dtype, target = self.dtype(arrays), np.asarray(out)
         if dtype != out.dtype:
-            check_cast(dtype, out.dtype, casting, "the result")
-        if self.is_reduction or out.dtype not in ORDINARY or dtype.kind == "c" != out.dtype.kind:
+            _check_cast(dtype, out.dtype, casting, "the result")
+        drops_imaginary = dtype.kind == "c" and out.dtype.kind != "c"
+        if self.is_reduction or out.dtype not in ORDINARY or drops_imaginary:
             result = self.kernel(*arrays)
             if result.shape != out.shape and self.is_reduction and (result.ndim or out.size != 1):
                 raise errors.ValueError(f"out has shape {out.shape}, but needs {result.shape}")
@@ -153,7 +154,7 @@ class Program:
         """The result's dtype, or else numexpr's error, in terms of the caller's own names."""
         dtypes, ndim = tuple([array.dtype for array in arrays]), _ndim(arrays)
         try:
-            return result_dtype(self.kernel.text, dtypes, ndim)
+            return _result_dtype(self.kernel.text, dtypes, ndim)
         except errors.Error:
             pass
         samples = dict(zip(self.names, _samples(self.declared or dtypes, ndim), strict=True))

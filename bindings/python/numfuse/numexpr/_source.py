@@ -24,7 +24,6 @@ _SPELLINGS = {"copy": ("(", ")"), "ones_like": ("((", ")**0)")}
 # The exponents that numexpr still turns into products and roots with moderate optimization.
 _MODERATE_EXPONENTS = (-1, 0, 0.5, 1, 2)
 OPTIMIZATIONS = ("none", "moderate", "aggressive")
-_NO_STRINGS = "numfuse.numexpr does not support strings\nhelp: compare them with NumPy first"
 
 
 class Source(NamedTuple):
@@ -57,7 +56,9 @@ def forbidden(text: str) -> Exception:
 
 
 def no_strings() -> Exception:
-    return errors.TypeError(_NO_STRINGS)
+    return errors.TypeError(
+        "numfuse.numexpr does not support strings\nhelp: compare them with NumPy first"
+    )
 
 
 class _Translator:
