@@ -39,6 +39,7 @@ PANDAS = {
         ("frame.T*2", None),
         ("sqrt(abs(s))", "np.sqrt(abs(s))"),
         ("s[1:] - s[:-1]", "s.iloc[1:] - s.iloc[:-1]"),
+        ("s[True:]", "s.iloc[1:]"),
         ("frame[1] + s[0]", "frame.iloc[1] + s.iloc[0]"),
         ("frame[..., 1]", "frame.iloc[:, 1]"),
         ("s - mean(other)", "s - other.mean()"),
@@ -128,6 +129,8 @@ XARRAY = {
         ("deep*a + b", None),
         ("a + later", None),
         ("a*bare + plain", None),
+        ("a + a[::-1]*bare", None),
+        ("sum(a + later*bare, axis='time')", "(a + later*bare).sum('time')"),
         ("bare*2", None),
         ("a.T[::-1, 0] + b[1:]", None),
         ("a[0, 1]*2", None),
@@ -169,6 +172,7 @@ def test_xarray_s_own_option_chooses_the_join() -> None:
         ("a + later + plain[:2]", ValueError, "has no labels"),
         ("deep + plain", ValueError, "does not fit"),
         ("sum(a, axis='depth')", np.exceptions.AxisError, "no dimension 'depth'"),
+        ("grad(a + later*bare, a)", ValueError, "align them first"),
         ("a[None]", IndexError, "no labels"),
         ("dataset + 1", TypeError, "Dataset"),
     ],
@@ -207,6 +211,8 @@ def test_each_operation_aligns_its_own_operands() -> None:
     k = pd.Series([2**53 + 1] * 2, ["p", "q"])
     pd.testing.assert_series_equal(nf.evaluate("fmax(a, 0) + b", a=a, b=b), np.fmax(a, 0) + b)
     pd.testing.assert_series_equal(nf.evaluate("k % 2 + b", k=k, b=b), k % 2 + b)
+    _, second = nf.evaluate("t = fmax(b + 0*a, 0); t, t + a", a=a, b=b)
+    pd.testing.assert_series_equal(second, np.fmax(b + 0 * a, 0) + a)
 
 
 def test_a_plain_array_does_not_follow_the_wrong_dimension() -> None:

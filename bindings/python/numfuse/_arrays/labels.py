@@ -1,6 +1,6 @@
 """What the libraries with labelled axes have in common."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,23 @@ def labelled(stage: Stage) -> dict[Term, Any]:
 def group(stage: Stage) -> Hashable:
     """A result takes its labels from its own operands alone."""
     return tuple(labelled(stage))
+
+
+def has_derivative(stage: Stage) -> bool:
+    """A derivative needs all the steps from its variable in one kernel."""
+    return any(term.name == "grad" for term in stage.terms)
+
+
+def step_by_step(stage: Stage, compute: Callable[[Stage], list[Any]]) -> Stage:
+    """The last step of `stage`. Each earlier one is computed alone, and aligns its own operands."""
+    known = dict(stage.leaves)
+    operands = {it for term in stage.terms if term not in known for it in term.operands}
+    for term in stage.terms:
+        if term in operands and term not in known:
+            step = Stage([term], known, stage.options)
+            if labelled(step):
+                (known[term],) = compute(step)
+    return Stage(stage.results, known, stage.options)
 
 
 def name_of(leaf: Term) -> str:

@@ -1,4 +1,4 @@
-"""Series and DataFrames. The operands of a stage are aligned together, by an outer join."""
+"""Series and DataFrames. The operands of an operation are aligned by an outer join."""
 
 import copy
 from collections.abc import Sequence
@@ -55,19 +55,13 @@ def view(value: Any, view: View) -> Any:
 
 
 def _last_step(stage: Stage) -> Stage:
-    """If labels differ, computes all but the results, so each operation aligns its own operands."""
+    """Operands can be aligned all at once only if their labels are the same."""
     first, *others = sorted(labels.labelled(stage).values(), key=lambda it: -it.ndim)
     pairs = (zip(it.axes[::-1], first.axes[::-1], strict=False) for it in others)
     is_aligned = all(a.equals(b) or _is_reduced(a) for axes in pairs for a, b in axes)
-    if is_aligned or any(term.name == "grad" for term in stage.terms):
+    if is_aligned or labels.has_derivative(stage):
         return stage
-    known = dict(stage.leaves)
-    for term in stage.terms:
-        if term not in known and term not in stage.results:
-            step = Stage([term], known, stage.options)
-            if labels.labelled(step):
-                (known[term],) = _at_once(step)
-    return Stage(stage.results, known, stage.options)
+    return labels.step_by_step(stage, _at_once)
 
 
 def _unlabelled(stage: Stage) -> tuple[Stage, list[Any]]:

@@ -178,7 +178,9 @@ class _Reader:
         if isinstance(value, tuple):
             return tuple(map(self.settle, value))
         if isinstance(value, slice):
-            return slice(*self.settle((value.start, value.stop, value.step)))
+            # pandas takes no bool as a bound.
+            bounds = self.settle((value.start, value.stop, value.step))
+            return slice(*(int(bound) if isinstance(bound, bool) else bound for bound in bounds))
         if not isinstance(value, Term):
             return value
         if value.name == "number":

@@ -16,13 +16,17 @@ group = labels.group
 
 
 def elementwise(stage: Stage) -> list[Any]:
+    return _at_once(_last_step(stage))
+
+
+def _at_once(stage: Stage) -> list[Any]:
     bare, frame = _unlabelled(stage)
     return [frame.copy(deep=False, data=_as_data(result)) for result in split.compute(bare)]
 
 
 def reduce(stage: Stage) -> Any:
     reduction, operand = stage.reduction()
-    bare, frame = _unlabelled(stage)
+    bare, frame = _unlabelled(_last_step(stage))
     reduction = replace(reduction, axis=_numbered(reduction.axis, frame.dims))
     (result,) = split.compute(bare.giving(reduction.of(operand)))
     axes = reduction.axes(frame.ndim)
@@ -38,6 +42,30 @@ def reduce(stage: Stage) -> Any:
 def view(value: Any, view: View) -> Any:
     labels.check_view(view)
     return view.apply(value)
+
+
+def _last_step(stage: Stage) -> Stage:
+    """A dimension with no labels follows the operand that it meets, wherever that then moves."""
+    operands = labels.labelled(stage).values()
+    bare = {
+        name
+        for operand in operands
+        for name, size in operand.sizes.items()
+        if size != 1 and name not in _indexes(operand)
+    }
+    indexes = [[_indexes(it)[name] for it in operands if name in _indexes(it)] for name in bare]
+    if all(index.equals(along[0]) for along in indexes for index in along):
+        return stage
+    if labels.has_derivative(stage):
+        raise errors.ValueError(
+            "in a derivative, labels cannot differ along a dimension where an operand has none\n"
+            "help: align them first"
+        )
+    return labels.step_by_step(stage, _at_once)
+
+
+def _indexes(operand: Any) -> Any:
+    return getattr(operand, "xindexes", {})
 
 
 def _unlabelled(stage: Stage) -> tuple[Stage, Any]:
@@ -62,7 +90,7 @@ def _unlabelled(stage: Stage) -> tuple[Stage, Any]:
     were_moved = any(
         not index.equals(frame.xindexes[name])
         for operand in operands.values()
-        for name, index in getattr(operand, "xindexes", {}).items()
+        for name, index in _indexes(operand).items()
         if name in frame.xindexes
     )
     labels.check_unlabelled(stage, frame.shape, were_moved)
