@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use numfuse::{Call, Layout, Shortcut};
+use numfuse::{Call, ErrorKind, Layout, Shortcut};
 use numpy::PyUntypedArray;
 use numpy::npyffi::NPY_ARRAY_WRITEABLE;
 use pyo3::prelude::*;
@@ -37,11 +37,7 @@ impl Shortcuts {
         let mut shortcuts = self.0.try_lock().ok()?;
         let shortcut = shortcuts.iter_mut().find_map(|it| bind(it, values, out).map(|()| it))?;
         // SAFETY: `bind` has just set every argument, and no Python code has run since.
-        match unsafe { compute(py, shortcut, out) } {
-            // A full call can turn to the interpreter, and nothing of the caller's was written.
-            Err(_) if out.is_none() => None,
-            outcome => Some(outcome),
-        }
+        unsafe { compute(py, shortcut, out) }.transpose()
     }
 }
 
@@ -74,6 +70,8 @@ fn address(object: &Bound<'_, PyAny>, layout: &Layout, flags: i32) -> Option<*mu
     fits.then(|| fields(array).data.cast())
 }
 
+/// The result, or `None` if a loop cannot be compiled and a full call should take over.
+///
 /// # Safety
 ///
 /// `shortcut` is bound to live arguments, of which `out` is the output.
@@ -82,21 +80,28 @@ unsafe fn compute<'py>(
     py: Python<'py>,
     shortcut: &mut Shortcut,
     out: Option<&Bound<'py, PyAny>>,
-) -> PyResult<Bound<'py, PyAny>> {
+) -> PyResult<Option<Bound<'py, PyAny>>> {
     let output = shortcut.inputs().len();
     // SAFETY: passed on from the caller, and a new result is set before this is called.
-    let run = |shortcut: &Shortcut| unsafe { shortcut.run() }.map_err(|error| translate(error, ""));
+    let run = |shortcut: &Shortcut| match unsafe { shortcut.run() } {
+        Ok(_) => Ok(true),
+        // A partly written `out` may overlap an input, so that call cannot start again.
+        Err(error) if error.kind() == ErrorKind::Unsupported && out.is_none() => Ok(false),
+        Err(error) => Err(translate(error, "")),
+    };
     if let Some(out) = out {
-        return run(shortcut).map(|_| out.clone());
+        return Ok(run(shortcut)?.then(|| out.clone()));
     }
     if shortcut.results()[0].shape().is_empty() {
         let mut element = 0_u128;
         shortcut.set_array(output, (&raw mut element).cast());
-        run(shortcut)?;
-        return result::scalar(py, &shortcut.results()[0], &mut element);
+        let has_run = run(shortcut)?;
+        return has_run
+            .then(|| result::scalar(py, &shortcut.results()[0], &mut element))
+            .transpose();
     }
     // SAFETY: a new result is dense, and is returned only once it is written.
     let array = unsafe { result::allocate(py, &shortcut.results()[0])? };
     shortcut.set_array(output, fields(&array).data.cast());
-    run(shortcut).map(|_| array.into_any())
+    Ok(run(shortcut)?.then(|| array.into_any()))
 }

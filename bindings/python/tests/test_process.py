@@ -104,6 +104,24 @@ def test_a_child_of_fork_computes_with_threads_of_its_own() -> None:
 
 
 @linux_only
+def test_a_repeated_call_is_interpreted_if_it_needs_code_that_is_now_denied() -> None:
+    finished = run_python("""
+        import ctypes
+        import numpy as np, numfuse as nf
+
+        kernel, huge = nf.compile("sin(a)"), np.full(8, 1e300)
+        for _ in range(2):
+            kernel(np.ones(8))
+        PR_SET_MDWE, REFUSE_EXEC_GAIN = 65, 1
+        if ctypes.CDLL(None).prctl(PR_SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) == 0:
+            print(np.allclose(kernel(huge), np.sin(huge)))
+    """)
+    if not finished.stdout:
+        pytest.skip("this system cannot deny executable memory")
+    assert finished.stdout == "True\n"
+
+
+@linux_only
 def test_importing_starts_no_thread_and_prints_nothing() -> None:
     finished = run_python("""
         import os, sys
