@@ -24,6 +24,7 @@ __version__: str
 
 _Backend: TypeAlias = Literal["auto", "cranelift", "interpreter"]
 _Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+_Dialect: TypeAlias = Literal["numpy", "numexpr"]
 _Isa: TypeAlias = Literal["sse4.2", "avx2", "avx512"]
 _Stage: TypeAlias = Literal["types", "plan", "lanes", "clif", "asm"]
 # An array, a NumPy scalar or a tuple of them: only the text says which.
@@ -33,6 +34,7 @@ _Result: TypeAlias = Any
 class _Options(TypedDict):
     backend: _Backend
     casting: _Casting
+    dialect: _Dialect
     isa: _Isa | None
     threads: int | None
 
@@ -69,7 +71,7 @@ def compile(
     *,
     backend: _Backend = "auto",
     casting: _Casting = "same_kind",
-    dialect: Literal["numpy", "numexpr"] = "numpy",
+    dialect: _Dialect = "numpy",
     isa: _Isa | None = None,
     threads: int | None = None,
 ) -> Kernel: ...

@@ -53,6 +53,11 @@ pub fn from_numpy(descriptor: &Bound<'_, PyArrayDescr>) -> Option<DType> {
     })
 }
 
+#[inline]
+pub fn is_swapped(descriptor: &Bound<'_, PyArrayDescr>) -> bool {
+    descriptor.is_native_byteorder() == Some(false)
+}
+
 fn is_bfloat16(descriptor: &Bound<'_, PyArrayDescr>) -> bool {
     to_numpy(descriptor.py(), DType::BFloat16)
         .is_ok_and(|bfloat16| bfloat16.typeobj().is(descriptor.typeobj()))

@@ -2,8 +2,8 @@
 //!
 //! On small arrays this glue is most of a call's time. So the entry points take their
 //! arguments as CPython holds them (`vectorcall`), and a call on NumPy arrays and Python numbers
-//! is a shortcut that allocates nothing but its result. Rarer kinds of input go through `numfuse._convert`,
-//! and the arrays of other libraries through `numfuse._arrays`.
+//! is a shortcut that allocates nothing but its result. Rarer kinds of input go through
+//! `numfuse._convert`, and the arrays of other libraries through `numfuse._arrays`.
 
 mod dlpack;
 mod dtype;
@@ -14,6 +14,7 @@ mod keywords;
 mod libraries;
 mod namespace;
 mod operand;
+mod process;
 mod result;
 mod run;
 mod settings;
@@ -29,9 +30,9 @@ mod _native {
     #[pymodule_export]
     use dlpack::relabel_bfloat16;
     #[pymodule_export]
-    use functions::{features, get_num_threads, pool_limit, set_num_threads, set_pool_limit};
-    #[pymodule_export]
     use kernel::{Kernel, compile, restore};
+    #[pymodule_export]
+    use process::{features, get_num_threads, pool_limit, set_num_threads, set_pool_limit};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

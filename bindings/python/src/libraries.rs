@@ -1,13 +1,12 @@
 //! Hands a call on masked, labelled or chunked arrays to `numfuse._arrays`.
 
 use numpy::PyUntypedArray;
-use numpy::npyffi::{self, NpyTypes};
-use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyTuple};
 
 use crate::kernel::Kernel;
+use crate::operand::is_numpy_scalar;
 
 /// Whether `object` is a plain array or a scalar, which no library can claim.
 #[inline]
@@ -17,11 +16,7 @@ pub fn is_plain(object: &Bound<'_, PyAny>) -> bool {
         || object.is_exact_instance_of::<PyInt>()
         || object.is_exact_instance_of::<PyBool>()
         || object.is_exact_instance_of::<PyComplex>()
-        // SAFETY: both the object and NumPy's class of scalars are alive.
-        || unsafe {
-            let generic = npyffi::get_type_object(object.py(), NpyTypes::PyGenericArrType_Type);
-            ffi::PyObject_TypeCheck(object.as_ptr(), generic) != 0
-        }
+        || is_numpy_scalar(object)
 }
 
 /// The result of the call, if one of `values` belongs to a library that numfuse knows.

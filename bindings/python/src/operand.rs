@@ -137,15 +137,23 @@ fn big_integer(integer: &Bound<'_, PyInt>) -> PyResult<Scalar> {
     Ok(BigInt::from_signed_bytes_le(bytes.extract()?).into())
 }
 
+#[inline]
+pub fn is_numpy_scalar(object: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: both the object and NumPy's class of scalars are alive.
+    unsafe {
+        let generic = npyffi::get_type_object(object.py(), NpyTypes::PyGenericArrType_Type);
+        ffi::PyObject_TypeCheck(object.as_ptr(), generic) != 0
+    }
+}
+
 /// A NumPy scalar, as an array with no dimensions.
 fn numpy_scalar<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyUntypedArray>>> {
+    if !is_numpy_scalar(object) {
+        return Ok(None);
+    }
     let py = object.py();
     // SAFETY: `PyArray_FromScalar` is given only a NumPy scalar, and returns a new array.
     unsafe {
-        let generic = npyffi::get_type_object(py, NpyTypes::PyGenericArrType_Type);
-        if ffi::PyObject_TypeCheck(object.as_ptr(), generic) == 0 {
-            return Ok(None);
-        }
         let array = PY_ARRAY_API.PyArray_FromScalar(py, object.as_ptr(), ptr::null_mut());
         Ok(Some(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()))
     }
@@ -164,7 +172,7 @@ fn layout(array: &Bound<'_, PyUntypedArray>, name: &str) -> PyResult<Layout> {
         let message = format!("'{name}' has the dtype {descriptor}, which is not supported");
         return Err(raise(ErrorKind::Type, message));
     };
-    let swapped = descriptor.is_native_byteorder() == Some(false);
+    let swapped = dtype::is_swapped(&descriptor);
     Ok(Layout::strided(dtype, array.shape(), array.strides()).with_swapped_bytes(swapped))
 }
 
@@ -178,7 +186,7 @@ pub fn has_layout(array: &Bound<'_, PyUntypedArray>, layout: &Layout) -> bool {
     } else {
         let descriptor = array.dtype();
         dtype::from_numpy(&descriptor) == Some(layout.dtype())
-            && (descriptor.is_native_byteorder() == Some(false)) == layout.is_swapped()
+            && dtype::is_swapped(&descriptor) == layout.is_swapped()
     };
     let (shape, strides) = (array.shape(), array.strides());
     let axis = |axis: usize| {

@@ -99,7 +99,7 @@ fn adopt(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyUntypedArray>> {
     let array = &memory.get().0;
     // SAFETY: a result is dense, and `PyArray_SetBaseObject` takes over the reference to it.
     unsafe {
-        let adopted = new_array(py, array, memory.get().start())?;
+        let adopted = new_array(py, array, array.as_mut_ptr().cast())?;
         match PY_ARRAY_API.PyArray_SetBaseObject(py, adopted.as_ptr().cast(), memory.into_ptr()) {
             0 => Ok(adopted),
             _ => Err(PyErr::fetch(py)),
@@ -111,12 +111,6 @@ fn adopt(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyUntypedArray>> {
 #[pyclass(frozen, module = "numfuse._native")]
 struct Memory(Array);
 
-impl Memory {
-    fn start(&self) -> *mut c_void {
-        self.0.as_mut_ptr().cast()
-    }
-}
-
 #[pymethods]
 impl Memory {
     /// NumPy lets `flags.writeable` be set again only if the base offers a writable buffer.
@@ -125,8 +119,8 @@ impl Memory {
         view: *mut ffi::Py_buffer,
         flags: c_int,
     ) -> PyResult<()> {
-        let (start, array) = (slf.get().start(), &slf.get().0);
-        let length = (array.len() * array.dtype().size()) as ffi::Py_ssize_t;
+        let array = &slf.get().0;
+        let (start, length) = (array.as_mut_ptr().cast(), array.bytes() as ffi::Py_ssize_t);
         // SAFETY: CPython passes a view to fill, which then keeps `slf` and its bytes alive.
         match unsafe { ffi::PyBuffer_FillInfo(view, slf.as_ptr(), start, length, 0, flags) } {
             0 => Ok(()),

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use numfuse::{Call, ErrorKind, Expression, Monitor};
+use numfuse::{ErrorKind, Expression, Monitor};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -67,7 +67,8 @@ fn prepare_and_run<'py>(
         .prepare(inputs.values(), &outputs.views)
         .map_err(|error| translate(error, expression.text()))?;
 
-    if call.cost() <= LONGEST_WITH_GIL && !expression.returns_tuple() {
+    let is_short = call.cost() <= LONGEST_WITH_GIL;
+    if is_short && !expression.returns_tuple() {
         shortcuts.remember(&call);
     }
     for layout in call.results().iter().filter(|_| out.is_none()) {
@@ -75,24 +76,16 @@ fn prepare_and_run<'py>(
         unsafe { outputs.push(allocate(py, layout)?, layout.clone()) };
     }
     let views = &mut outputs.views[..];
-    execute(py, expression, &call, |monitor| call.run_into(views, monitor))?;
+    let outcome = if is_short {
+        call.run_into(views, None)
+    } else {
+        interruptibly(py, |monitor| call.run_into(views, monitor))?
+    };
+    outcome.map_err(|error| translate(error, expression.text()))?;
     match out {
         Some(_) => pack(py, expression, given.iter().cloned().map(Ok)),
         None => pack(py, expression, outputs.owners.drain(..).map(finish)),
     }
-}
-
-/// Does `work`, letting other threads and signal handlers run if `call` is long.
-#[inline]
-fn execute<T: Send>(
-    py: Python<'_>,
-    expression: &Expression,
-    call: &Call<'_>,
-    work: impl FnOnce(Option<Monitor<'_>>) -> numfuse::Result<T> + Send,
-) -> PyResult<T> {
-    let result =
-        if call.cost() <= LONGEST_WITH_GIL { work(None) } else { interruptibly(py, work)? };
-    result.map_err(|error| translate(error, expression.text()))
 }
 
 /// Does `work` without the GIL. An error if a signal handler raised one, as Ctrl-C's does.
