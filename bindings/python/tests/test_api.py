@@ -2,7 +2,6 @@
 
 import collections
 import copy
-import doctest
 import inspect
 import pickle
 import traceback
@@ -179,9 +178,3 @@ def test_every_function_has_a_docstring_and_a_signature() -> None:
     for function in filter(inspect.isbuiltin, vars(nf).values()):
         assert function.__doc__
         inspect.signature(function)
-
-
-def test_the_examples_in_the_docstring() -> None:
-    outcome = doctest.testmod(nf)
-    assert outcome.attempted > 0
-    assert outcome.failed == 0

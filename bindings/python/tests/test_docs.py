@@ -1,5 +1,6 @@
 """Runs the Python examples of the README and of every page in docs/."""
 
+import doctest
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from support import run_python
 
 import numfuse as nf
+import numfuse.numexpr as ne
 from numfuse._language import ALIASES, REDUCTIONS
 
 ROOT = Path(__file__).parents[3]
@@ -45,10 +47,18 @@ def test_the_examples_of_a_page(page: Path, tmp_path: Path) -> None:
     """)
 
 
+@pytest.mark.parametrize("documented", [nf, nf.fuse, ne], ids=lambda it: it.__name__)
+def test_the_examples_of_a_docstring(documented: object) -> None:
+    test = doctest.DocTestParser().get_doctest(documented.__doc__ or "", {}, "docstring", None, 0)
+    outcome = doctest.DocTestRunner().run(test)
+    assert outcome.attempted
+    assert not outcome.failed
+
+
 def test_the_python_side_knows_the_function_table() -> None:
     """The function reference is generated from the engine's table."""
     reference = (ROOT / "docs/language.md").read_text().partition("## Function reference")[2]
-    rows = re.findall(r"^\| `(\w+)\((.*)\)` \|([^|]*)\|", reference, re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)\(([^`]*)\)` \|([^|]*)\|", reference, re.MULTILINE)
     reductions = {name for name, parameters, _ in rows if "axis=" in parameters}
     aliases = {alias: name for name, _, others in rows for alias in re.findall(r"\w+", others)}
     assert (reductions, aliases) == (REDUCTIONS, ALIASES)

@@ -1,14 +1,12 @@
 """The arguments, errors and threads of `numfuse.numexpr`, against real numexpr's."""
 
 import collections
-import doctest
 import importlib
 import inspect
 import itertools
 import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import numexpr
@@ -272,16 +270,6 @@ def test_the_internals_are_a_clear_error() -> None:
         from numfuse.numexpr import utils  # noqa: F401
     with pytest.raises(AttributeError, match="has no 'disassemble'"):
         ne.disassemble  # noqa: B018
-
-
-@pytest.mark.parametrize("page", ["numexpr", "fuse"])
-def test_the_examples_in_the_documentation(page: str) -> None:
-    text = (Path(__file__).parents[3] / f"docs/{page}.md").read_text().replace("```", "")
-    for source in (text, getattr(nf, page).__doc__):
-        examples = doctest.DocTestParser().get_doctest(source, {}, page, None, 0)
-        outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
-        assert outcome.attempted > 0
-        assert outcome.failed == 0
 
 
 def test_a_mask_is_not_dropped() -> None:
