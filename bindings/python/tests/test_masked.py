@@ -8,8 +8,8 @@ import pytest
 from support import assert_same
 
 import numfuse as nf
-from numfuse._arrays.parse import REDUCTIONS
 from numfuse._arrays.stage import Stage
+from numfuse._language import REDUCTIONS
 
 RANDOM = np.random.default_rng(3)
 X, Y = np.ma.array(RANDOM.normal(size=(2, 6, 5)), mask=RANDOM.random((2, 6, 5)) < 0.3)
@@ -105,6 +105,17 @@ def test_a_masked_element_causes_no_error() -> None:
     assert (powers.tolist(), narrow.tolist()) == ([9, None, None], [2, None, None])
     with pytest.raises(nf.errors.ValueError, match="negative power"):
         nf.evaluate("3**-n", n=n)
+
+
+@pytest.mark.parametrize("exponent", ["y", "y + 0", "[-1, 2]"])
+def test_a_masked_base_spares_its_exponent(exponent: str) -> None:
+    x = np.ma.array([2, 2], mask=[1, 0])
+    assert nf.evaluate(f"x**({exponent})", x=x, y=np.array([-1, 2])).tolist() == [None, 4]
+
+
+def test_the_variable_of_a_derivative_keeps_a_name() -> None:
+    x = np.ma.array([2, 2], mask=[1, 0])
+    assert nf.evaluate("t = x*2.0; grad(x*1.0, t)", x=x).tolist() == [None, 0]
 
 
 def test_a_result_keeps_the_fill_value_and_shares_no_memory() -> None:

@@ -11,13 +11,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from numfuse import _native, errors
-from numfuse._tracing.trace import Shape
+from numfuse._language import REDUCTIONS, canonical
 from numfuse._tracing.tracer import Tracer
 
-_REDUCTIONS = (
-    *("sum", "prod", "min", "max", "amin", "amax", "mean", "var", "std", "any", "all"),
-    *("count_nonzero", "argmin", "argmax", "nansum", "nanmean", "nanmin", "nanmax"),
-)
 _UFUNC_REDUCTIONS = {
     np.add: "sum",
     np.multiply: "prod",
@@ -72,10 +68,10 @@ def _array_ufunc(x: Tracer, ufunc: np.ufunc, method: str, *inputs: Any, **option
 def _array_function(
     x: Tracer, function: Any, types: object, arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
-    name = function.__name__
-    if getattr(np, name, None) is not function or name not in _FUNCTIONS:
-        x.refuse(f"{function.__module__}.{name}")
-    if name in _REDUCTIONS:
+    name = canonical(function.__name__)
+    if getattr(np, function.__name__, None) is not function or name not in _FUNCTIONS:
+        x.refuse(f"{function.__module__}.{function.__name__}")
+    if name in REDUCTIONS:
         # The reductions do not agree on the order of their options.
         options = _signature(function).bind(*arguments, **options).arguments
         arguments = ()
@@ -106,17 +102,12 @@ def _reduce(
         axis = operator.index(axis)
     keepdims = bool(keepdims)
 
-    def reshape(shape: Shape) -> Shape:
-        reduced = range(len(shape)) if axis is None else normalize_axis_tuple(axis, len(shape))
-        lengths = [(1 if at in reduced else n, at in reduced) for at, n in enumerate(shape)]
-        return tuple(length for length, is_reduced in lengths if keepdims or not is_reduced)
-
     template = f"{name}({{}}" + f", axis={axis}" * (axis is not None) + ", keepdims=True" * keepdims
     operands = [a if dtype is None else _astype(x, a, dtype)]
     if ddof is not None:
         template += ", ddof={}"
         operands.append(ddof)
-    result = x.apply(template + ")", *operands, reshape=reshape)
+    result = x.apply(template + ")", *operands)
     return result if dtype is None else _astype(x, result, dtype)
 
 
@@ -127,13 +118,13 @@ def _astype(x: Tracer, a: Any, dtype: Any, *, copy: bool = True, **options: Any)
         x.refuse(f"a conversion to {name}")
     if not copy and a.dtype == dtype:
         return x
-    return x.apply(f"{name}({{}})", a)
+    return x.apply(f"{name}({{}})", a, stays_array=type(a) is Tracer and a.stays_array)
 
 
 def _where(x: Tracer, condition: Any, *choices: Any) -> Tracer:
     if len(choices) != 2:
         x.refuse("np.where without two choices", "write np.where(condition, x, y)")
-    return x.apply("where({}, {}, {})", condition, *choices)
+    return x.apply("where({}, {}, {})", condition, *choices, stays_array=True)
 
 
 def _clip(
@@ -158,7 +149,7 @@ def _transpose(x: Tracer, a: Tracer, *axes: Any, **options: Any) -> Tracer:
 
 def _diff(x: Tracer, a: Any, n: Any = 1, axis: Any = -1, *ends: Any, **options: Any) -> Any:
     _refuse_options(x, "diff", **options, **dict(zip(("prepend", "append"), ends, strict=False)))
-    if x.trace.libraries(x.node_of(a)) & {"pandas", "xarray"}:
+    if x.trace.has_labels(x.node_of(a)):
         x.refuse("np.diff of an array with labels", "pass the bare array, as s.to_numpy()")
     if n < 0:
         raise errors.ValueError(f"the order of diff must not be negative, but is {n}")
@@ -173,16 +164,25 @@ def _diff(x: Tracer, a: Any, n: Any = 1, axis: Any = -1, *ends: Any, **options: 
 def _full_like(x: Tracer, a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Tracer:
     _refuse_options(x, "full_like", **options)
     value = _astype(x, fill_value, a.dtype if dtype is None else dtype)
-    return x.apply("where({}, {}, {})", a, value, value)
+    return x.apply("where({}, {}, {})", a, value, value, stays_array=True)
+
+
+def _copy(x: Tracer, a: Tracer, order: str = "K", *, stays_array: bool = True) -> Tracer:
+    # NumPy would make a weak number strong.
+    if a.node.is_number:
+        a.refuse("a copy of a number")
+    return x.apply("({})", a, stays_array=stays_array)
+
+
+def _conjugate(x: Tracer) -> Any:
+    # The function would make a weak number strong.
+    if x.node.is_number:
+        x.refuse("the conjugate of a number")
+    return np.conjugate(x)
 
 
 def _part(name: str) -> Callable[[Tracer, Tracer], Tracer]:
-    return lambda x, val: val.view(f"{name}({{}})", reshape=lambda shape: shape)
-
-
-def _angle(x: Tracer, z: Tracer, deg: bool = False) -> Any:
-    angle = np.arctan2(z.imag, z.real)
-    return angle * (180 / np.pi) if deg else angle
+    return lambda x, val: val.view(f"{name}({{}})", stays_array=val.stays_array)
 
 
 def _reduction(name: str) -> Callable[..., Tracer]:
@@ -191,18 +191,17 @@ def _reduction(name: str) -> Callable[..., Tracer]:
 
 # Each takes any tracer among the arguments, and then the arguments under NumPy's names.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: _reduction(name) for name in _REDUCTIONS},
+    **{name: _reduction(name) for name in REDUCTIONS},
     "where": _where,
     "clip": _clip,
     "round": _round,
-    "around": _round,
-    "astype": _astype,
+    "cast": _astype,
     "transpose": _transpose,
     "diff": _diff,
     "real": _part("real"),
     "imag": _part("imag"),
-    "angle": _angle,
-    "copy": lambda x, a, order="K": x.apply("({})", a),
+    "angle": lambda x, z, deg=False: x.apply(f"angle({{}}, deg={bool(deg)})", z),
+    "copy": _copy,
     "full_like": _full_like,
     "zeros_like": lambda x, a, dtype=None, **options: _full_like(x, a, 0, dtype, **options),
     "ones_like": lambda x, a, dtype=None, **options: _full_like(x, a, 1, dtype, **options),
@@ -214,19 +213,21 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def _method(name: str) -> Callable[..., Any]:
     def method(x: Tracer, *arguments: Any, **options: Any) -> Any:
-        if name in _REDUCTIONS:
+        if name in REDUCTIONS:
             return getattr(np, name)(x, *arguments, **options)
-        return _FUNCTIONS[name](x, x, *arguments, **options)
+        return _FUNCTIONS[canonical(name)](x, x, *arguments, **options)
 
     return method
 
 
 def equip_tracer() -> None:
     """Gives `Tracer` NumPy's two protocols, and the methods that `ndarray` has for the above."""
+    methods = [name for name, it in vars(np.ndarray).items() if callable(it)]
     members: dict[str, object] = {
-        **{name: _method(name) for name in _FUNCTIONS if callable(getattr(np.ndarray, name, None))},
+        **{name: _method(name) for name in methods if canonical(name) in _FUNCTIONS},
         **{name: property(_method(name)) for name in ("real", "imag")},
-        **dict.fromkeys(("conj", "conjugate"), lambda x: np.conjugate(x)),
+        **dict.fromkeys(("conj", "conjugate"), _conjugate),
+        "copy": lambda x, order="C": _copy(x, x, stays_array=x.stays_array),
         "__array_ufunc__": _array_ufunc,
         "__array_function__": _array_function,
     }
