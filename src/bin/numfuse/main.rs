@@ -21,6 +21,7 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<()> {
+    files::survive_size_limit()?;
     let out = &mut io::stdout().lock();
     match command {
         Command::Eval(arguments) => commands::eval(&arguments, out),

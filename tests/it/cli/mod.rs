@@ -11,6 +11,8 @@ macro_rules! folder {
 }
 
 mod commands;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod large;
 mod reading;
 mod writing;
 

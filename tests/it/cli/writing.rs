@@ -129,21 +129,3 @@ fn a_pipe_is_written_through() {
     assert_eq!(folder.ok(&format!("mkfifo fifo.npy; {write} fifo.npy & {read} x=fifo.npy")), TABLE);
     assert!(!folder.path("fifo.npy").is_file());
 }
-
-/// A limit on the data segment counts allocations, and not maps of files.
-#[test]
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-fn inputs_and_results_need_not_fit_in_memory() {
-    let folder = folder!();
-    let header = "{'descr': '|u1', 'fortran_order': False, 'shape': (100000000,), }\n";
-    let prefix = [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes()].concat();
-    fs::write(folder.path("large.npy"), &prefix).unwrap();
-    let sparse = fs::File::options().write(true).open(folder.path("large.npy")).unwrap();
-    sparse.set_len(prefix.len() as u64 + 100_000_000).unwrap();
-
-    let eval = "ulimit -d 60000; numfuse eval --threads 2";
-    folder.ok(&format!("{eval} 'x + 1' x=large.npy -o ones.npy"));
-    folder.ok(&format!("{eval} 'x + 1' x=ones.npy -o twos.npz"));
-    assert!(folder.ok(&format!("{eval} 'sum(x)' x=twos.npz")).starts_with("200000000\n"));
-    folder.fails(&format!("{eval} 'x + 1' x=large.npy"), 1, "cannot allocate");
-}

@@ -1,15 +1,14 @@
 //! Reads arrays from .npy files and .npz archives, in place wherever they are not compressed.
 
 use std::fs::File;
-use std::io::{Cursor, Read};
-use std::sync::Arc;
+use std::io::{self, Cursor, Read};
 
-use memmap2::MmapOptions;
 use numfuse::{ArrayView, Layout};
 use unicode_normalization::UnicodeNormalization;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::{npy, system};
+use super::bytes::Bytes;
+use super::npy;
 use crate::failure::{Context, Failure, Result};
 
 /// What a file turned out to hold. Its first bytes decide, and not its name.
@@ -19,7 +18,7 @@ pub enum Contents {
 }
 
 pub fn open(path: &str) -> Result<Contents> {
-    let contents = Bytes::of_file(path).and_then(|bytes| match bytes.as_ref() {
+    let contents = bytes_of(path).and_then(|bytes| match bytes.as_ref() {
         [] => Err(Failure::failed("it is empty")),
         [b'P', b'K', ..] => Archive::new(path, bytes).map(Contents::Archive),
         [0x80, 2..=5, ..] => Err(Failure::failed("it is a pickle, and not a .npy file")
@@ -29,30 +28,16 @@ pub fn open(path: &str) -> Result<Contents> {
     contents.context(format_args!("cannot read '{path}'"))
 }
 
-/// Mapped or allocated bytes, which the members of an archive share.
-#[derive(Clone)]
-struct Bytes(Arc<dyn AsRef<[u8]>>);
-
-impl Bytes {
-    fn of_file(path: &str) -> Result<Bytes> {
-        let mut file = File::open(path)?;
-        if file.metadata()?.is_file() {
-            return Ok(Bytes(Arc::new(system::read_only(&file)?)));
-        }
-        // A pipe cannot be mapped. The first bytes tell if it is worth reading to its end.
-        let mut bytes = Vec::new();
-        file.by_ref().take(npy::MAGIC.len() as u64).read_to_end(&mut bytes)?;
-        if bytes == npy::MAGIC || bytes.starts_with(b"PK") {
-            file.read_to_end(&mut bytes)?;
-        }
-        Ok(Bytes(Arc::new(bytes)))
+fn bytes_of(path: &str) -> Result<Bytes> {
+    let mut file = File::open(path)?;
+    if file.metadata()?.is_file() {
+        return Ok(Bytes::mapped(&file)?);
     }
-}
-
-impl AsRef<[u8]> for Bytes {
-    fn as_ref(&self) -> &[u8] {
-        (*self.0).as_ref()
-    }
+    // The first bytes of a pipe tell if it is worth reading to its end.
+    let mut start = Vec::new();
+    file.by_ref().take(npy::MAGIC.len() as u64).read_to_end(&mut start)?;
+    let rest = if start == npy::MAGIC || start.starts_with(b"PK") { u64::MAX } else { 0 };
+    Ok(Bytes::spooled(start.chain(file.take(rest)))?)
 }
 
 /// A dense array somewhere in a run of bytes.
@@ -66,9 +51,9 @@ impl RawArray {
     /// An array of zeros that takes no memory, however large it is.
     pub fn zeros(layout: Layout) -> Result<RawArray> {
         let length = npy::data_bytes(&layout);
-        let zeros = MmapOptions::new().len(length).no_reserve_swap().map_anon();
-        let zeros = zeros.context(format_args!("cannot reserve addresses for {length} bytes"))?;
-        Ok(RawArray { bytes: Bytes(Arc::new(zeros)), offset: 0, layout })
+        let bytes = Bytes::zeros(length);
+        let bytes = bytes.context(format_args!("cannot reserve addresses for {length} bytes"))?;
+        Ok(RawArray { bytes, offset: 0, layout })
     }
 
     /// The array in the .npy file that takes up `length` of `bytes`, from `start`.
@@ -129,18 +114,17 @@ impl Archive {
 
     fn read(&self, index: usize) -> Result<RawArray> {
         let mut zip = self.zip.clone();
-        let mut member = zip.by_index(index)?;
+        let member = zip.by_index(index)?;
         let length = member.size() as usize;
         if let (CompressionMethod::Stored, Some(start)) =
             (member.compression(), member.data_start())
         {
             return RawArray::parse(self.bytes.clone(), start as usize, length);
         }
-        let mut inflated = Vec::new();
-        inflated
-            .try_reserve_exact(length)
-            .map_err(|_| Failure::failed(format!("its {length} bytes do not fit in memory")))?;
-        member.read_to_end(&mut inflated).context("it is damaged")?;
-        RawArray::parse(Bytes(Arc::new(inflated)), 0, length)
+        match Bytes::spooled(member) {
+            Ok(inflated) => RawArray::parse(inflated, 0, length),
+            Err(error) if error.kind() == io::ErrorKind::OutOfMemory => Err(error.into()),
+            Err(error) => Err(error).context("it is damaged"),
+        }
     }
 }

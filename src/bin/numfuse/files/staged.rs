@@ -4,10 +4,9 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Seek};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tempfile::TempPath;
 
@@ -31,9 +30,6 @@ enum Target {
 
 impl Staged {
     pub fn new(path: &Path) -> io::Result<Staged> {
-        // The default for this signal is to die. Once it is handled, the write fails instead.
-        signal_hook::flag::register(SIGXFSZ, Arc::new(AtomicBool::new(false)))?;
-
         if is_stream(path) {
             let target = Target::Stream(File::options().append(true).open(path)?);
             return Ok(Staged { file: tempfile::tempfile()?, target });

@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use memmap2::{Mmap, MmapMut};
 use rustix::fs::{FallocateFlags, fallocate};
@@ -25,6 +27,11 @@ pub fn writable(mut file: &File, length: u64) -> io::Result<MmapMut> {
     }
     // SAFETY: this process made the file, under a random name or none, and maps it once.
     unsafe { MmapMut::map_mut(file) }
+}
+
+/// Makes a write past `ulimit -f` fail, as on a full disk. The default is to die of a signal.
+pub fn survive_size_limit() -> io::Result<()> {
+    signal_hook::flag::register(libc::SIGXFSZ, Arc::new(AtomicBool::new(false))).map(drop)
 }
 
 /// Whether the process was started with `signal` ignored, as `nohup` starts it.
