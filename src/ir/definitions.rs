@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Function;
 use super::inline::Template;
-use super::names::dtype_named;
+use super::resolve::dtype_named;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Limits;
 use crate::syntax::{self, ExprKind};

@@ -99,6 +99,11 @@ impl Function {
         BY_NAME.get_or_init(|| Box::new(rows().collect())).get(name).copied()
     }
 
+    /// The function with a name that the engine itself spells.
+    pub(super) fn known(name: &str) -> &'static Function {
+        Function::named(name).expect("the function is in the table")
+    }
+
     /// The name, and then the aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.aliases.iter().copied())

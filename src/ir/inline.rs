@@ -36,21 +36,6 @@ impl Template {
 }
 
 impl Program {
-    pub fn add(&mut self, term: Term, span: Span) -> TermId {
-        self.terms.push((term, span));
-        self.terms.len() - 1
-    }
-
-    /// Accounts for work that the text did not spell out, which could grow exponentially.
-    pub fn charge(&mut self, terms: usize, limits: &Limits) -> Result<()> {
-        // A node comes from a few terms: its own, and those of its literals and options.
-        self.generated += terms;
-        match self.generated > limits.nodes.saturating_mul(4) {
-            true => Err(Error::past_limit(limits.nodes, "nodes")),
-            false => Ok(()),
-        }
-    }
-
     /// The value of `template` on `arguments`. Errors within it point at `span`.
     pub fn inline(
         &mut self,
@@ -72,24 +57,5 @@ impl Program {
             true => self.add(Term::Tuple(results.iter().map(|&it| copies[it]).collect()), span),
             false => copies[results[0]],
         })
-    }
-}
-
-impl Term {
-    pub fn renumbered(&self, new: impl Fn(TermId) -> TermId) -> Term {
-        let mut term = self.clone();
-        let children: Vec<&mut TermId> = match &mut term {
-            Term::Unary(_, x) | Term::Transpose(x) | Term::Seed(x) => vec![x],
-            Term::Binary(_, x, y) | Term::Index(x, y) | Term::Derivative(x, y) => vec![x, y],
-            Term::Conditional(items) => items.iter_mut().collect(),
-            Term::Tuple(items) | Term::List(items) | Term::Callback(_, items) => {
-                items.iter_mut().collect()
-            }
-            Term::Slice(items) => items.iter_mut().flatten().collect(),
-            Term::Call(_, items) => items.iter_mut().flatten().collect(),
-            _ => Vec::new(),
-        };
-        children.into_iter().for_each(|child| *child = new(*child));
-        term
     }
 }

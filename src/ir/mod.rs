@@ -17,7 +17,6 @@ mod functions;
 mod graph;
 mod host;
 mod inline;
-mod names;
 mod op;
 mod promote;
 mod resolve;

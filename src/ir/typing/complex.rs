@@ -4,8 +4,8 @@ use super::{Operand, Typer, type_error};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::ir::host::{Operation, Weak};
-use crate::ir::resolve::{TermId, known};
-use crate::ir::{Component, InputType, NodeId, promote};
+use crate::ir::resolve::TermId;
+use crate::ir::{Component, Function, InputType, NodeId, promote};
 use crate::syntax::Comparison;
 use crate::value::Scalar;
 
@@ -46,13 +46,13 @@ impl Typer<'_> {
             true => Operand::Array(self.graph.part(z, Component::Imaginary)),
             false => Operand::Weak(self.host.literal(Scalar::Int(0))),
         };
-        let angle = self.elementwise(known("arctan2").rule, "angle", &[y, x])?;
+        let angle = self.elementwise(Function::known("arctan2").rule, "angle", &[y, x])?;
         let Some(in_degrees) = in_degrees else { return Ok(angle) };
         let in_degrees = self.host_integer(in_degrees, "deg")?;
         if self.host.test(in_degrees, Comparison::Equal, Scalar::Int(0)) {
             return Ok(angle);
         }
-        self.elementwise(known("degrees").rule, "angle", &[Operand::Array(angle)])
+        self.elementwise(Function::known("degrees").rule, "angle", &[Operand::Array(angle)])
     }
 
     /// A weak value of any kind, as a complex `dtype`.

@@ -9,8 +9,8 @@ use crate::dtype::{DType, Kind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::functions::{Case, Rule};
 use crate::ir::host::Operation;
-use crate::ir::resolve::{Term, TermId, known};
-use crate::ir::{InputType, MathFunction, NodeId, Op, Overflow, complex, promote, weak};
+use crate::ir::resolve::{Term, TermId};
+use crate::ir::{Function, InputType, MathFunction, NodeId, Op, Overflow, complex, promote, weak};
 use crate::syntax::{Binary, Comparison};
 use crate::value::Scalar;
 
@@ -105,7 +105,7 @@ impl Typer<'_> {
 
     /// Calls a function of the table on nodes of one dtype.
     fn call_named(&mut self, name: &str, x: NodeId, y: NodeId) -> Result<NodeId> {
-        self.elementwise(known(name).rule, name, &[Operand::Array(x), Operand::Array(y)])
+        self.elementwise(Function::known(name).rule, name, &[Operand::Array(x), Operand::Array(y)])
     }
 
     fn by_kind(&mut self, cases: [Case; 3], name: &str, operands: &[Operand]) -> Result<NodeId> {
@@ -293,7 +293,7 @@ impl Typer<'_> {
         } else if dtype.is_integer() {
             return Ok(x);
         } else if self.host.test(decimals, Comparison::Equal, Scalar::Int(0)) {
-            return self.elementwise(known("rint").rule, "round", &[Operand::Array(x)]);
+            return self.elementwise(Function::known("rint").rule, "round", &[Operand::Array(x)]);
         } else {
             (Op::Multiply, Op::Divide)
         };

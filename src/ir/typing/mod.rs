@@ -16,8 +16,8 @@ use smallvec::SmallVec;
 
 use super::builder::Builder;
 use super::host::{Operation, Recorder, Weak};
-use super::resolve::{Program, Term, TermId, known};
-use super::{Callback, Graph, InputType, NodeId, NodeKind, View, bits, promote, weak};
+use super::resolve::{Program, Term, TermId};
+use super::{Callback, Function, Graph, InputType, NodeId, NodeKind, View, bits, promote, weak};
 use crate::array::Shape;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Span};
@@ -175,7 +175,7 @@ impl<'a> Typer<'a> {
         (symbol, name): (&str, &str),
         operands: &[Option<TermId>],
     ) -> Result<Operand> {
-        self.call_in_dialect(known(name), symbol, operands)
+        self.call_in_dialect(Function::known(name), symbol, operands)
     }
 
     fn view(&mut self, base: NodeId, view: View) -> NodeId {

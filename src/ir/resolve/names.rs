@@ -4,11 +4,11 @@ use std::f64::consts;
 
 use smallvec::smallvec;
 
-use super::functions::Rule;
-use super::resolve::{Term, TermId, known};
-use super::{Definitions, FUNCTIONS, Function, Group};
+use super::{Term, TermId};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
+use crate::ir::functions::Rule;
+use crate::ir::{Definitions, FUNCTIONS, Function, Group};
 use crate::syntax::{Call, ExprId, ExprKind, Name};
 use crate::value::Scalar;
 
@@ -35,17 +35,12 @@ pub(super) fn callee(call: &Call, definitions: &Definitions) -> Result<&'static 
         }
         None if matches!(name, "array" | "asarray") => Err(unknown("function", name, [])
             .with_help("a list is an array already: write [1, 2], or float32([1, 2])")),
-        None => Err(unknown(
-            "function",
-            name,
-            definitions.function_names().chain(
-                FUNCTIONS
-                    .iter()
-                    .flat_map(Function::names)
-                    .chain(dtype_names())
-                    .map(|name| -> &str { name }),
-            ),
-        )),
+        None => {
+            let mut known: Vec<&str> = definitions.function_names().collect();
+            known.extend(FUNCTIONS.iter().flat_map(Function::names).map(|name| name as &str));
+            known.extend(dtype_names());
+            Err(unknown("function", name, known))
+        }
     }
 }
 
@@ -56,7 +51,7 @@ fn is_method(function: &Function) -> bool {
 pub(super) fn attribute(base: TermId, name: &Name) -> Result<Term> {
     match name.text.as_str() {
         "T" => Ok(Term::Transpose(base)),
-        part @ ("real" | "imag") => Ok(Term::Call(known(part), smallvec![Some(base)])),
+        part @ ("real" | "imag") => Ok(Term::Call(Function::known(part), smallvec![Some(base)])),
         method if Function::named(method).is_some_and(is_method) => {
             let error = Error::new(ErrorKind::Name, format!("'{method}' is a method"));
             Err(error.at(name.span).with_help(format!("it needs its parentheses: x.{method}()")))
@@ -114,7 +109,7 @@ pub(super) fn dtype(kind: &ExprKind) -> Result<DType> {
     }
 }
 
-pub(super) fn dtype_named(name: &str) -> Option<DType> {
+pub(in crate::ir) fn dtype_named(name: &str) -> Option<DType> {
     DType::from_name(match name {
         "bool_" => "bool",
         "half" => "float16",
@@ -127,7 +122,7 @@ pub(super) fn dtype_named(name: &str) -> Option<DType> {
     })
 }
 
-fn dtype_names() -> impl Iterator<Item = &'static str> {
+fn dtype_names<'a>() -> impl Iterator<Item = &'a str> {
     DType::ALL.iter().map(|dtype| dtype.name())
 }
 
