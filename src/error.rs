@@ -137,6 +137,7 @@ impl Error {
     /// Replaces the fact "`name` is ...", if the message has one, with "`name` is `what`".
     pub(crate) fn restating(mut self, name: &str, what: impl fmt::Display) -> Error {
         let message = &mut self.0.message;
+        let name = abridged(name);
         let opening = ['(', ' '].into_iter().map(|before| format!("{before}{name} is "));
         let start = opening.filter_map(|it| Some(message.rfind(&it)? + it.len())).max();
         if let Some(start) = start
@@ -212,6 +213,11 @@ impl Excerpt {
             marked: before.len()..before.len() + marked.len(),
         }
     }
+}
+
+/// A name from the text, as a message shows it. Only the length of the text bounds its own.
+pub(crate) fn abridged(name: &str) -> String {
+    shorten(name, 24, 16)
 }
 
 /// `text` with no more than its `first` and `last` characters, unless that would save little.

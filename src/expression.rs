@@ -8,7 +8,7 @@ use crate::array::{Array, ArrayViewMut};
 use crate::call::{Call, Prepared};
 use crate::cancel::Cancel;
 use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, abridged};
 use crate::float_mode::DefaultFloatMode;
 use crate::fork::CacheLock;
 use crate::ir::{Graph, InputType, Scalars, Signature, Source};
@@ -194,7 +194,7 @@ impl Expression {
         if names.len() == given {
             return Ok(());
         }
-        let wanted = names.join(", ");
+        let wanted = names.iter().map(|name| abridged(name)).collect::<Vec<_>>().join(", ");
         let message = format!("expected a value for each of ({wanted}), but got {given}");
         Err(Error::new(ErrorKind::Type, message))
     }

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::{Component, Graph, InputType, bits, weak};
 use crate::array::format_shape;
 use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, Span};
+use crate::error::{Error, ErrorKind, Result, Span, abridged};
 use crate::float_mode::DefaultFloatMode;
 use crate::options::Limits;
 use crate::syntax::{Binary, Comparison, Unary};
@@ -211,7 +211,7 @@ impl Host {
 #[cold]
 fn blame(error: Error, value: Weak, frame: Frame<'_>, names: &[String]) -> Error {
     let Weak::Input(input) = value else { return error };
-    error.with_facts([format!("{} is {}", names[input], weak::show(frame.get(value)))])
+    error.with_facts([format!("{} is {}", abridged(&names[input]), weak::show(frame.get(value)))])
 }
 
 fn clamp(value: &Scalar) -> i64 {

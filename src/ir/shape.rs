@@ -2,7 +2,7 @@
 
 use super::{Axes, AxisMap, AxisSet, Graph, NodeId, NodeKind, Scalars, View};
 use crate::array::{Shape, element_count, format_shape};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, abridged};
 use crate::options::Limits;
 use crate::value::Value;
 
@@ -189,7 +189,7 @@ fn input_shapes(graph: &Graph, root: NodeId, inputs: &[Value<'_>]) -> Vec<String
             return None;
         };
         let (name, array) = graph.names.get(input).zip(inputs[input].as_array())?;
-        Some(format!("{name} has shape {}", format_shape(array.shape())))
+        Some(format!("{} has shape {}", abridged(name), format_shape(array.shape())))
     };
     let mut facts: Vec<String> = ancestry(graph, root).filter_map(describe).collect();
     facts.dedup();

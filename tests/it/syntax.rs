@@ -203,6 +203,28 @@ fn an_error_shows_its_line() {
 }
 
 #[test]
+fn a_long_name_is_abridged() {
+    let (name, x) = ("é".repeat(10_000), [(&[1.0]).into()]);
+    for text in [
+        "@(x)",
+        "x.@()",
+        "x.@",
+        "np.@",
+        "math.@(x)",
+        "cast(x, @)",
+        "sum(x, @=1)",
+        "~@",
+        "@[1]",
+        "@ + x",
+    ] {
+        let shown = run(&text.replace('@', &name), &x, &interpreter()).unwrap_err().to_string();
+        assert!(shown.contains("é...é") && shown.len() < 600, "`{text}`: {shown}");
+    }
+    let unbound = Expression::new(&name).unwrap().undefined(&name, &[]);
+    assert!(unbound.message().len() < 200);
+}
+
+#[test]
 fn no_sequence_of_tokens_panics() {
     let tokens: Vec<&str> =
         "x x x 0 1 -1 2.5 True None ... 'wrap' int8 ( ( ) ) [ [ ] ] , , : . = ; \n \

@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::Resolver;
 use super::names::{MODULES, callee, dtype_named};
 use super::program::{Arguments, Term, TermId};
-use crate::error::{Error, ErrorKind, Result, Span};
+use crate::error::{Error, ErrorKind, Result, Span, abridged};
 use crate::ir::Function;
 use crate::ir::definitions::Defined;
 use crate::ir::functions::{EXPONENT, MANTISSA, Rule};
@@ -31,7 +31,7 @@ impl Resolver<'_> {
         let function = callee(call, self.definitions).map_err(|error| match self.module(call) {
             Some(module) => {
                 Error::new(ErrorKind::Name, format!("'{module}.' cannot precede a function"))
-                    .with_help(format!("drop it: {name}(...)"))
+                    .with_help(format!("drop it: {}(...)", abridged(name)))
                     .at(span)
             }
             None => error.at(call.name.span),
@@ -142,7 +142,7 @@ impl Resolver<'_> {
                 keyword => keyword,
             };
             let Some(index) = function.parameter_names().position(|name| name == keyword) else {
-                return Err(refuse(format!("has no keyword '{text}'")).at(*span));
+                return Err(refuse(format!("has no keyword '{}'", abridged(text))).at(*span));
             };
             if arguments[index].replace(self.resolved[*value]).is_some() {
                 return Err(refuse(format!("got '{keyword}' twice")).at(*span));

@@ -6,7 +6,7 @@ use smallvec::smallvec;
 
 use super::{Term, TermId};
 use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, abridged};
 use crate::ir::functions::Rule;
 use crate::ir::{Definitions, FUNCTIONS, Function, Group};
 use crate::syntax::{Call, ExprId, ExprKind, Name};
@@ -160,5 +160,5 @@ fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&
 
 fn misspelled(what: &str, name: &str, nearest: Option<&str>) -> Error {
     let guess = nearest.map_or(String::new(), |nearest| format!(": did you mean '{nearest}'?"));
-    Error::new(ErrorKind::Name, format!("unknown {what} '{name}'{guess}"))
+    Error::new(ErrorKind::Name, format!("unknown {what} '{}'{guess}", abridged(name)))
 }

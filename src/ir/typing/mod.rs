@@ -20,7 +20,7 @@ use super::resolve::{Program, Term, TermId};
 use super::{Callback, Function, Graph, InputType, NodeId, NodeKind, View, bits, promote, weak};
 use crate::array::Shape;
 use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, Span};
+use crate::error::{Error, ErrorKind, Result, Span, abridged};
 use crate::options::{Casting, Dialect, Limits};
 use crate::syntax::Comparison;
 use crate::value::{Scalar, Value};
@@ -200,10 +200,11 @@ impl<'a> Typer<'a> {
                     .extend(other.children().into_iter().rev().filter(|&child| seen.insert(child))),
             }
         }
-        error.with_facts(inputs.into_iter().map(|input| match &self.inputs[input] {
-            Value::Array(array) => format!("{} is {}", self.program.inputs[input], array.dtype()),
-            Value::Scalar(value) => {
-                format!("{} is {}", self.program.inputs[input], weak::show(value))
+        error.with_facts(inputs.into_iter().map(|input| {
+            let name = abridged(&self.program.inputs[input]);
+            match &self.inputs[input] {
+                Value::Array(array) => format!("{name} is {}", array.dtype()),
+                Value::Scalar(value) => format!("{name} is {}", weak::show(value)),
             }
         }))
     }
