@@ -20,15 +20,15 @@ use crate::value::Scalar;
 /// For each operand `x`, `y` and `w` of a function with the result `z`: what that operand's
 /// tangent `d` adds to the result's. An operand with no rule adds nothing.
 ///
-/// `divide` stands for `/` where both sides may be weak, since that would refuse a zero. A guard
-/// must hold at singular points alone, or the rule's own derivative would be wrong.
+/// A function stands for `/` or `//` where both sides may be weak, since those would refuse a zero.
+/// A guard must hold at singular points alone, or the rule's own derivative would be wrong.
 #[rustfmt::skip]
 const RULES: &[(&str, &[&str])] = &[
     ("add", &["d", "d"]),
     ("subtract", &["d", "-d"]),
     ("multiply", &["d*y", "x*d"]),
     ("divide", &["d/y", "-(z/y)*d"]),
-    ("remainder", &["d", "-d*(x // y)"]),
+    ("remainder", &["d", "-d*floor_divide(x, y)"]),
     ("fmod", &["d", "-d*rint((x - z)/y)"]),
     ("negative", &["-d"]),
     ("positive nextafter", &["d"]),
@@ -65,9 +65,13 @@ const RULES: &[(&str, &[&str])] = &[
     ("log2", &["divide(d*1.4426950408889634, x)"]),
     ("log10", &["divide(d*0.4342944819032518, x)"]),
     ("log1p", &["divide(d, 1 + x)"]),
-    // The inner `where` gives an integer base the dtype of the result.
     ("power", &[
-        "p = power(x, y - 1.0); where(((y == 0) | (d == 0)) & isinf(p), 0, d*y*p)",
+        // From 256 on, `y - 1` can round to an even number, so a division takes the factor off.
+        "large = (y.real > 256) | (y.real < -255)
+         p = power(x, y if large else y - 1.0)
+         p = where(large, where((p == 0) | isinf(p), copysign(1, x.real)*p, p/x), p)
+         where(((y == 0) | (d == 0)) & isinf(p), 0, d*y*p)",
+        // The inner `where` gives an integer base the dtype of the result.
         "l = log(where(True, x, z)); where((z == 0) | ((d == 0) & isnan(l)), 0, z*l*d)",
     ]),
     ("sin", &["cos(x)*d"]),
@@ -225,9 +229,10 @@ impl Differentiation<'_> {
 }
 
 fn refuse(what: &str, span: Span) -> Error {
+    let help = "it works element by element, so differentiate by the part, as in \
+                u = x[1:]; grad(sin(u), u), or compute the part in an earlier call and pass it in";
     Error::new(ErrorKind::Type, format!("grad() cannot see through {what}"))
-        .with_help("it works element by element, so differentiate by the part, as in u = x[1:]; grad(sin(u), u), \
-             or compute the part in an earlier call and pass it in")
+        .with_help(help)
         .at(span)
 }
 

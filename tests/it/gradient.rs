@@ -95,6 +95,35 @@ fn scaling_survives_a_power_of_two_that_overflows() {
 }
 
 #[test]
+fn a_power_loses_one_factor_even_if_its_exponent_has_no_room_for_that() {
+    for (dtype, exponent) in
+        [("bfloat16", 258.0), ("float16", 2052.0), ("float32", 2e7), ("float64", 1e16)]
+    {
+        let x = format!("x = {dtype}([-1, 1, -0.5, -2, -0.0, -inf])");
+        for n in [format!("{exponent:?}"), format!("{dtype}({exponent:?})"), "k".to_owned()] {
+            let k = [exponent.into()];
+            for (y, slopes) in [
+                (format!("x**{n}"), "-1, 1, -0.0, -inf, -0.0, -inf"),
+                (format!("x**-{n}"), "1, -1, inf, 0.0, inf, 0.0"),
+            ] {
+                let expected = format!("{dtype}([{slopes}])*{exponent:?}");
+                assert_evaluates(&format!("k; {x}; grad({y}, x)"), &k, &expected);
+            }
+        }
+        let curvature = format!("{x}; sign(grad(grad(x**{exponent:?}, x), x))");
+        assert_evaluates(&curvature, &[], &format!("{dtype}([1, 1, 0, 1, 0, 1])"));
+    }
+    let ratio = "x = bfloat16([-1.25, 0.875]); grad(x**258, x) / (258*float64(x)**257)";
+    let ratios = eval(ratio, &[], &Default::default()).to_vec::<f64>().unwrap();
+    assert!(ratios.iter().all(|ratio| (ratio - 1.0).abs() < 0.012), "{ratios:?}");
+}
+
+#[test]
+fn a_weak_divisor_of_zero_is_refused_only_where_the_value_is() {
+    assert_evaluates("isfinite(grad(remainder(1.0, k), k))", &[0.0.into()], "False");
+}
+
+#[test]
 fn a_derivative_has_the_dtype_and_shape_of_its_value() {
     let inputs = [shaped(&[1.0_f32, 2.0], &[2, 1]), (&[1_i8, 2]).into()];
     assert_evaluates("grad(x + b, x)", &inputs, "float32([[1, 1], [1, 1]])");
