@@ -194,7 +194,7 @@ choice! {
         Equiv = "equiv",
         /// Those that NumPy calls safe.
         Safe = "safe",
-        /// Safe ones, and anything into a float.
+        /// Safe ones, any real type into a float, and any type into a complex one.
         #[default]
         SameKind = "same_kind",
         /// Any.

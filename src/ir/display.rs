@@ -13,7 +13,7 @@ impl Display for Graph {
             write!(f, "{}: {} = ", NodeId(index as u32), node.dtype)?;
             match &node.kind {
                 NodeKind::Input(input) => {
-                    write!(f, "input {}", self.names.get(*input).map_or("", |name| name))
+                    write!(f, "input {}", self.names[*input])
                 }
                 NodeKind::Part(input, component) => {
                     write!(f, "{} part of input {}", snake_case(component), self.names[*input])

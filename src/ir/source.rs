@@ -57,6 +57,7 @@ impl fmt::Display for InputType {
 /// What a graph is typed for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Signature<'a> {
+    /// One for each variable.
     pub inputs: &'a [Value<'a>],
     /// The dtype that each result is converted to, or empty to leave them as they are.
     pub outputs: &'a [DType],
@@ -115,23 +116,13 @@ impl Source {
     /// Types the expression. [`Graph::scalars`] accepts the signature's own inputs.
     pub fn graph(&self, signature: Signature<'_>, limits: &Limits) -> Result<Graph> {
         let Signature { inputs, outputs, casting } = signature;
-        let (names, results) = (self.inputs(), self.program.results.len());
-        if inputs.len() != names.len() {
-            let error = miscount("input", names.len(), inputs.len());
-            return Err(error.with_facts(names.iter().cloned()));
-        }
-        if !outputs.is_empty() && outputs.len() != results {
-            return Err(miscount("output", results, outputs.len())
+        let (given, results) = (outputs.len(), self.program.results.len());
+        if given != 0 && given != results {
+            let plural = if results == 1 { "" } else { "s" };
+            let message = format!("got {given}, but the expression takes {results} output{plural}");
+            return Err(Error::new(ErrorKind::Value, message)
                 .with_help("give one output for each result, as in out=(a, b)"));
         }
         Typer::run(&self.program, inputs, self.dialect, limits)?.finish(outputs, casting)
     }
-}
-
-fn miscount(what: &str, expected: usize, given: usize) -> Error {
-    let plural = if expected == 1 { "" } else { "s" };
-    Error::new(
-        ErrorKind::Value,
-        format!("got {given}, but the expression takes {expected} {what}{plural}"),
-    )
 }

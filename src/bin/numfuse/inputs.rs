@@ -12,16 +12,20 @@ use crate::print::tuple;
 use crate::value::{MadeUp, Operand};
 
 /// An expression, with an operand for each of its variables.
-pub struct Bound {
+pub struct Invocation {
     pub expression: Expression,
     operands: Vec<Operand>,
     /// The shape of bare dtypes, which the user may not have thought about, if there are any.
     assumed_shape: Option<String>,
 }
 
-impl Bound {
+impl Invocation {
     /// Reads only the values that the expression uses. Dtypes are refused without `made_up`.
-    pub fn new(program: &Program, options: Options, mut made_up: Option<MadeUp>) -> Result<Bound> {
+    pub fn new(
+        program: &Program,
+        options: Options,
+        mut made_up: Option<MadeUp>,
+    ) -> Result<Invocation> {
         let given = Given::new(program)?;
         let names: Vec<&str> = given.names().collect();
         let expression = Expression::with_bound_names(&program.expression, options, &names)
@@ -38,7 +42,7 @@ impl Bound {
         let operands = expression.inputs().iter().zip(&sources).map(load).collect::<Result<_>>()?;
         let is_bare = |(_, text): &(String, &str)| DType::from_name(text).is_some();
         let assumed = made_up.filter(|_| given.named.iter().any(is_bare));
-        Ok(Bound { expression, operands, assumed_shape: assumed.map(|it| tuple(&it.shape.0)) })
+        Ok(Invocation { expression, operands, assumed_shape: assumed.map(|it| tuple(&it.shape.0)) })
     }
 
     /// The values, in the order of [`Expression::inputs`].

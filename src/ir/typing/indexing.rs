@@ -45,18 +45,21 @@ impl Typer<'_> {
                 Subscript::Slice(bounds)
             }
             _ => {
-                let value = self.strict_integer(item, "an index").map_err(|error| {
-                    let help =
-                        "an index is an integer, a slice, None or '...'; to mask, use where()";
-                    let is_mask = matches!(self.values[item], Some(Operand::Array(node)) if self.graph.dtype(node) == DType::Bool);
-                    let message = if is_mask { "there is no indexing by masks" } else { error.message() };
-                    Error::new(ErrorKind::Index, message)
-                        .at(self.span(item))
-                        .with_help(help)
-                })?;
+                let value = self.strict_integer(item, "an index");
+                let value = value.map_err(|error| self.bad_index(item, &error))?;
                 Subscript::At(self.host.integer(value))
             }
         })
+    }
+
+    /// NumPy raises an `IndexError` for an index of the wrong type.
+    fn bad_index(&self, item: TermId, cause: &Error) -> Error {
+        let message = match self.values[item].map(|operand| self.type_of(operand)) {
+            Some(InputType::Array(DType::Bool)) => "there is no indexing by masks",
+            _ => cause.message(),
+        };
+        let help = "an index is an integer, a slice, None or '...'; to mask, use where()";
+        Error::new(ErrorKind::Index, message).at(self.span(item)).with_help(help)
     }
 
     pub(super) fn selection(&mut self, axis: Option<TermId>) -> Result<Selection> {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::arguments::Bench;
 use crate::failure::{Context, Result};
-use crate::inputs::Bound;
+use crate::inputs::Invocation;
 use crate::progress::Progress;
 use crate::timing::{self, Contestant};
 use crate::value::{MadeUp, Operand};
@@ -38,13 +38,13 @@ pub fn bench(arguments: &Bench, out: &mut impl Write) -> Result<()> {
             Ok(Operand::Computed(verify::ordinary_array(dtype, shape, seed)?))
         },
     };
-    let bound =
-        Bound::new(&arguments.program, arguments.engine.compiled_options()?, Some(made_up))?;
-    let values = bound.values();
-    let work = Work::of(&bound.expression, &values).map_err(|it| bound.with_hint(it))?;
-    let measurement = measure(&bound.expression, &values, work)?;
+    let invocation =
+        Invocation::new(&arguments.program, arguments.engine.compiled_options()?, Some(made_up))?;
+    let values = invocation.values();
+    let work = Work::of(&invocation.expression, &values).map_err(|it| invocation.with_hint(it))?;
+    let measurement = measure(&invocation.expression, &values, work)?;
     let report = match arguments.json {
-        true => format!("{:#}", measurement.to_json(&bound.expression)),
+        true => format!("{:#}", measurement.to_json(&invocation.expression)),
         false => measurement.to_table(),
     };
     Ok(writeln!(out, "{report}")?)

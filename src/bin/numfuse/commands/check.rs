@@ -8,7 +8,7 @@ use numfuse::{ErrorKind, Options, Report, verify};
 
 use crate::arguments::{Check, Program};
 use crate::failure::{Failure, Result};
-use crate::inputs::Bound;
+use crate::inputs::Invocation;
 use crate::progress::Progress;
 use crate::value::{MadeUp, Operand};
 
@@ -29,22 +29,23 @@ fn check_program(program: &Program, arguments: &Check, options: Options) -> Resu
             Ok(Operand::MadeUp(verify::random_array(dtype, shape, seeds.u64(..))?))
         },
     };
-    let mut bound = Bound::new(program, options, Some(made_up))?;
+    let mut invocation = Invocation::new(program, options, Some(made_up))?;
     let _spinner = Progress::spinner("checking");
-    let check = |bound: &Bound| verify::check(&bound.expression, &bound.values());
-    let (mut outcome, mut note) = (check(&bound), String::new());
+    let check =
+        |invocation: &Invocation| verify::check(&invocation.expression, &invocation.values());
+    let (mut outcome, mut note) = (check(&invocation), String::new());
     // A negative exponent or a checked cast refuses edge values, which are not the user's fault.
     if let Err(error) = &outcome
         && matches!(error.kind(), ErrorKind::Value | ErrorKind::Overflow)
-        && bound.made_up().next().is_some()
+        && invocation.made_up().next().is_some()
     {
         note = format!("\nthose are small positive numbers, since {}", error.message());
-        for array in bound.made_up() {
+        for array in invocation.made_up() {
             *array = verify::ordinary_array(array.dtype(), array.shape(), seeds.u64(..))?;
         }
-        outcome = check(&bound);
+        outcome = check(&invocation);
     }
-    let summary = outcome.map_err(|error| bound.with_hint(error))?;
+    let summary = outcome.map_err(|error| invocation.with_hint(error))?;
     let nodes = if summary.nodes == 1 { "node" } else { "nodes" };
     Ok(format!(
         "compiled code agrees with the interpreter on {} elements of {} {nodes}{note}{}",

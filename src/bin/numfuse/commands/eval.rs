@@ -8,13 +8,13 @@ use numfuse::Array;
 use crate::arguments::Eval;
 use crate::failure::{Failure, Result};
 use crate::files::Destination;
-use crate::inputs::Bound;
+use crate::inputs::Invocation;
 use crate::print;
 use crate::progress::Progress;
 
 pub fn eval(arguments: &Eval, out: &mut impl Write) -> Result<()> {
-    let bound = Bound::new(&arguments.program, arguments.engine.options(), None)?;
-    let (expression, values) = (&bound.expression, bound.values());
+    let invocation = Invocation::new(&arguments.program, arguments.engine.options(), None)?;
+    let (expression, values) = (&invocation.expression, invocation.values());
     let names = result_names(expression.result_names(), &arguments.names)?;
     if let Some(path) = &arguments.output {
         return Destination::new(path, names.len())?.save(expression, &values, &names);

@@ -7,7 +7,7 @@ use numfuse::Layout;
 use crate::arguments::Explain;
 use crate::failure::Result;
 use crate::files::RawArray;
-use crate::inputs::Bound;
+use crate::inputs::Invocation;
 use crate::value::{MadeUp, Operand};
 
 pub fn explain(arguments: &Explain, out: &mut impl Write) -> Result<()> {
@@ -17,11 +17,13 @@ pub fn explain(arguments: &Explain, out: &mut impl Write) -> Result<()> {
             RawArray::zeros(Layout::row_major(dtype, shape)?).map(Operand::Raw)
         },
     };
-    let bound = Bound::new(&arguments.program, arguments.engine.options(), Some(made_up))?;
-    let values = bound.values();
+    let invocation =
+        Invocation::new(&arguments.program, arguments.engine.options(), Some(made_up))?;
+    let values = invocation.values();
     let mut sections = Vec::new();
     for &stage in &arguments.show {
-        let text = bound.expression.explain(&values, stage).map_err(|it| bound.with_hint(it))?;
+        let text =
+            invocation.expression.explain(&values, stage).map_err(|it| invocation.with_hint(it))?;
         let heading = if arguments.show.len() > 1 { format!("# {stage}\n") } else { String::new() };
         sections.push(heading + text.trim_end());
     }
