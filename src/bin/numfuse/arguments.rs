@@ -69,14 +69,14 @@ Examples:
 Examples:
   numfuse check 'a // b' a=a.npy b=b.npy
   numfuse check 'tanh(x)' x=float16
-  numfuse check --random 10000 --seed 1"))]
+  numfuse check --random 100 --seed 1"))]
     Check(Check),
 
     /// Time an expression: fused, one operation at a time, and interpreted
     #[command(after_help = concat!(values_help!(dtypes), "
 Examples:
   numfuse bench 'a*b + c' a=float64 b=float64 c=float64
-  numfuse bench 'sum((a - b)**2, axis=1)' a=float32 b=float32 --shape 4000,4000 --json"))]
+  numfuse bench 'sum((a - b)**2, axis=1)' a=float32 b=float32 --shape 1000,100 --json"))]
     Bench(Bench),
 
     /// Show which instructions and how many threads this machine will use

@@ -13,6 +13,7 @@ macro_rules! folder {
 mod commands;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod large;
+mod manual;
 mod reading;
 mod writing;
 
