@@ -14,6 +14,7 @@ mod commands;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod large;
 mod manual;
+mod progress;
 mod reading;
 mod writing;
 
