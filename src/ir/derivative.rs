@@ -71,8 +71,8 @@ const RULES: &[(&str, &[&str])] = &[
          p = power(x, y if large else y - 1.0)
          p = where(large, where((p == 0) | isinf(p), copysign(1, x.real)*p, p/x), p)
          where(((y == 0) | (d == 0)) & isinf(p), 0, d*y*p)",
-        // The inner `where` gives an integer base the dtype of the result.
-        "l = log(where(True, x, z)); where((z == 0) | ((d == 0) & isnan(l)), 0, z*l*d)",
+        // The `if` gives an integer base the dtype of the result.
+        "l = log(x if True else z); where((z == 0) | ((d == 0) & isnan(l)), 0, z*l*d)",
     ]),
     ("sin", &["cos(x)*d"]),
     ("cos", &["-sin(x)*d"]),
@@ -179,6 +179,13 @@ impl Differentiation<'_> {
         let (name, operands) = match &term {
             &Term::Unary(operator, x) => (Unary::spelling(operator).1, vec![Some(x)]),
             &Term::Binary(operator, x, y) => (Binary::spelling(operator).1, vec![Some(x), Some(y)]),
+            // The other branch only lends its dtype. Its tangent would become a needless zero.
+            &Term::Conditional([condition, chosen, _])
+                if matches!(self.program.terms[condition].0, Term::Number(Scalar::Bool(true)))
+                    && !self.tangents.contains_key(&chosen) =>
+            {
+                return Ok(None);
+            }
             Term::Conditional(operands) => ("where", operands.map(Some).to_vec()),
             Term::Call(function, _) if function.gives_exponent() => return Ok(None),
             Term::Call(function, operands) => (function.name, operands.to_vec()),

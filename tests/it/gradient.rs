@@ -88,6 +88,14 @@ fn a_guard_does_not_flatten_the_next_derivative() {
 }
 
 #[test]
+fn a_second_derivative_overflows_to_infinity_and_not_to_nan() {
+    let x: [Value<'_>; 1] = [(&[2000.0]).into()];
+    for y in ["x*exp(x)", "2**x", "x**200", "(x - 2000)**-2"] {
+        assert_evaluates(&format!("grad(grad({y}, x), x)"), &x, "[inf]");
+    }
+}
+
+#[test]
 fn scaling_survives_a_power_of_two_that_overflows() {
     let x: [Value<'_>; 1] = [(&[3.0_f32]).into()];
     assert_evaluates("grad(ldexp(x*2**-100, 200), x)", &x, "float32([2**100])");
