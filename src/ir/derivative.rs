@@ -20,15 +20,15 @@ use crate::value::Scalar;
 /// For each operand `x`, `y` and `w` of a function with the result `z`: what that operand's
 /// tangent `d` adds to the result's. An operand with no rule adds nothing.
 ///
-/// `divide` stands for `/` where both sides may be weak, since that would refuse a zero. A guard
-/// must hold at singular points alone, or the rule's own derivative would be wrong.
+/// A function stands for `/` or `//` where both sides may be weak, since those would refuse a zero.
+/// A guard must hold at singular points alone, or the rule's own derivative would be wrong.
 #[rustfmt::skip]
 const RULES: &[(&str, &[&str])] = &[
     ("add", &["d", "d"]),
     ("subtract", &["d", "-d"]),
     ("multiply", &["d*y", "x*d"]),
     ("divide", &["d/y", "-(z/y)*d"]),
-    ("remainder", &["d", "-d*(x // y)"]),
+    ("remainder", &["d", "-d*floor_divide(x, y)"]),
     ("fmod", &["d", "-d*rint((x - z)/y)"]),
     ("negative", &["-d"]),
     ("positive nextafter", &["d"]),
@@ -65,10 +65,14 @@ const RULES: &[(&str, &[&str])] = &[
     ("log2", &["divide(d*1.4426950408889634, x)"]),
     ("log10", &["divide(d*0.4342944819032518, x)"]),
     ("log1p", &["divide(d, 1 + x)"]),
-    // The inner `where` gives an integer base the dtype of the result.
     ("power", &[
-        "p = power(x, y - 1.0); where(((y == 0) | (d == 0)) & isinf(p), 0, d*y*p)",
-        "l = log(where(True, x, z)); where((z == 0) | ((d == 0) & isnan(l)), 0, z*l*d)",
+        // From 256 on, `y - 1` can round to an even number, so a division takes the factor off.
+        "large = (y.real > 256) | (y.real < -255)
+         p = power(x, y if large else y - 1.0)
+         p = where(large, where((p == 0) | isinf(p), copysign(1, x.real)*p, p/x), p)
+         where(((y == 0) | (d == 0)) & isinf(p), 0, d*y*p)",
+        // The `if` gives an integer base the dtype of the result.
+        "l = log(x if True else z); where((z == 0) | ((d == 0) & isnan(l)), 0, z*l*d)",
     ]),
     ("sin", &["cos(x)*d"]),
     ("cos", &["-sin(x)*d"]),
@@ -175,6 +179,13 @@ impl Differentiation<'_> {
         let (name, operands) = match &term {
             &Term::Unary(operator, x) => (Unary::spelling(operator).1, vec![Some(x)]),
             &Term::Binary(operator, x, y) => (Binary::spelling(operator).1, vec![Some(x), Some(y)]),
+            // The other branch only lends its dtype. Its tangent would become a needless zero.
+            &Term::Conditional([condition, chosen, _])
+                if matches!(self.program.terms[condition].0, Term::Number(Scalar::Bool(true)))
+                    && !self.tangents.contains_key(&chosen) =>
+            {
+                return Ok(None);
+            }
             Term::Conditional(operands) => ("where", operands.map(Some).to_vec()),
             Term::Call(function, _) if function.gives_exponent() => return Ok(None),
             Term::Call(function, operands) => (function.name, operands.to_vec()),
@@ -225,9 +236,10 @@ impl Differentiation<'_> {
 }
 
 fn refuse(what: &str, span: Span) -> Error {
+    let help = "it works element by element, so differentiate by the part, as in \
+                u = x[1:]; grad(sin(u), u), or compute the part in an earlier call and pass it in";
     Error::new(ErrorKind::Type, format!("grad() cannot see through {what}"))
-        .with_help("it works element by element, so differentiate by the part, as in u = x[1:]; grad(sin(u), u), \
-             or compute the part in an earlier call and pass it in")
+        .with_help(help)
         .at(span)
 }
 

@@ -16,11 +16,11 @@ use smallvec::SmallVec;
 
 use super::builder::Builder;
 use super::host::{Operation, Recorder, Weak};
-use super::resolve::{Program, Term, TermId, known};
-use super::{Callback, Graph, InputType, NodeId, NodeKind, View, bits, promote, weak};
+use super::resolve::{Program, Term, TermId};
+use super::{Callback, Function, Graph, InputType, NodeId, NodeKind, View, bits, promote, weak};
 use crate::array::Shape;
 use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, Span};
+use crate::error::{Error, ErrorKind, Result, Span, abridged};
 use crate::options::{Casting, Dialect, Limits};
 use crate::syntax::Comparison;
 use crate::value::{Scalar, Value};
@@ -175,7 +175,7 @@ impl<'a> Typer<'a> {
         (symbol, name): (&str, &str),
         operands: &[Option<TermId>],
     ) -> Result<Operand> {
-        self.call_in_dialect(known(name), symbol, operands)
+        self.call_in_dialect(Function::known(name), symbol, operands)
     }
 
     fn view(&mut self, base: NodeId, view: View) -> NodeId {
@@ -200,10 +200,11 @@ impl<'a> Typer<'a> {
                     .extend(other.children().into_iter().rev().filter(|&child| seen.insert(child))),
             }
         }
-        error.with_facts(inputs.into_iter().map(|input| match &self.inputs[input] {
-            Value::Array(array) => format!("{} is {}", self.program.inputs[input], array.dtype()),
-            Value::Scalar(value) => {
-                format!("{} is {}", self.program.inputs[input], weak::show(value))
+        error.with_facts(inputs.into_iter().map(|input| {
+            let name = abridged(&self.program.inputs[input]);
+            match &self.inputs[input] {
+                Value::Array(array) => format!("{name} is {}", array.dtype()),
+                Value::Scalar(value) => format!("{name} is {}", weak::show(value)),
             }
         }))
     }

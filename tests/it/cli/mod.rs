@@ -11,6 +11,10 @@ macro_rules! folder {
 }
 
 mod commands;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod large;
+mod manual;
+mod progress;
 mod reading;
 mod writing;
 
