@@ -73,6 +73,11 @@ impl Formula {
         self.folds.iter().flat_map(move |fold| (fold.state..).zip(identities(fold)))
     }
 
+    /// Whether it looks for the position of an element.
+    pub fn searches(&self) -> bool {
+        self.folds.iter().any(|fold| matches!(fold.reducer, Reducer::Extreme { .. }))
+    }
+
     /// The first part of a state that no later element can change, if all that the formula does
     /// is look for one truth value.
     pub fn verdict(&self) -> Option<u8> {

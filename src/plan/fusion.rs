@@ -6,7 +6,8 @@ use smallvec::{SmallVec, smallvec};
 use super::passes::Arrays;
 use super::region::{IndexMap, through_node};
 use super::storage::{Stored, check_growth};
-use super::{Fold, Formula, Place, Reducer, Request, Stream, StreamFormat, TermId, TermKind};
+use super::unrolled::Unrolled;
+use super::{Fold, Formula, Part, Place, Reducer, Request, Stream, StreamFormat, TermId, TermKind};
 use crate::array::{Layout, Strides};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -42,7 +43,7 @@ impl Fusion {
 
     /// As `parts`, for a real node.
     fn value(&mut self, arrays: &mut Arrays<'_>, node: NodeId, map: IndexMap) -> Result<TermId> {
-        let Request { graph, shapes, options, .. } = arrays.request;
+        let request @ Request { graph, shapes, options, .. } = arrays.request;
         let root = (node, map);
         let mut pending = vec![root.clone()];
         while let Some(key @ (node, map)) = pending.last() {
@@ -52,12 +53,18 @@ impl Fusion {
             }
             let (node, stored) = (*node, arrays.storage.stored[node.index()].as_ref());
             let stored = stored.filter(|stored| stored.pass < self.pass);
-            let inlined = stored.is_none() && !matches!(graph[node].kind, NodeKind::Reduce(..));
-            let operands = if inlined { graph[node].kind.operands() } else { &[] };
-            let terms = operands.iter().map(|&operand| {
-                let key = (operand, through_node(graph, shapes, node, operand, map));
-                self.values.get(&key).copied().ok_or(key)
-            });
+            let operands: SmallVec<[(NodeId, IndexMap); 3]> = match request.unrolled(node) {
+                _ if stored.is_some() || request.folds(node) => SmallVec::new(),
+                Some(Unrolled { operand, .. }) => request
+                    .through_unrolled(node, map)
+                    .into_iter()
+                    .map(|it| (operand, it))
+                    .collect(),
+                None => (graph[node].kind.operands().iter())
+                    .map(|&it| (it, through_node(graph, shapes, node, it, map)))
+                    .collect(),
+            };
+            let terms = operands.into_iter().map(|key| self.values.get(&key).copied().ok_or(key));
             match terms.collect() {
                 Err(missing) => pending.push(missing),
                 Ok(terms) => {
@@ -102,7 +109,19 @@ impl Fusion {
                 self.formula.push(TermKind::Cast(operands[0], overflow), dtype)
             }
             NodeKind::View(..) => operands[0],
-            // Only a reduction over no elements is not stored.
+            NodeKind::Reduce(..)
+                if let Some(Unrolled { op, .. }) = arrays.request.unrolled(node) =>
+            {
+                let Part { dtype: inner, identity } = reducer(arrays.request, node).parts()[0];
+                // A sum of negative zeros is zero.
+                let start =
+                    (op == Op::Add).then(|| self.formula.push(TermKind::Constant(identity), inner));
+                let mut terms: SmallVec<[_; 8]> = start.into_iter().collect();
+                terms.extend(operands.iter().map(|&it| self.convert(it, inner)));
+                let total = terms.into_iter().reduce(|a, b| self.apply(op, &[a, b], inner));
+                self.convert(total.expect("it has an element"), dtype)
+            }
+            // Of the others, only one over no elements is not stored.
             NodeKind::Reduce(..) => {
                 let reducer = reducer(arrays.request, node);
                 let parts = reducer.parts().into_iter();
@@ -126,7 +145,7 @@ impl Fusion {
         let mut load =
             |index| self.load(Place::Scratch(index), &arrays.plan.scratch[index], &map, 0);
         let graph = arrays.request.graph;
-        if !matches!(graph[node].kind, NodeKind::Reduce(..)) {
+        if !arrays.request.folds(node) {
             return load(home);
         }
         let reducer = reducer(arrays.request, node);
@@ -298,11 +317,8 @@ impl Fusion {
     }
 }
 
-fn reducer(Request { graph, .. }: Request<'_>, node: NodeId) -> Reducer {
-    let NodeKind::Reduce(reduction, operand, _) = graph[node].kind else {
-        unreachable!("only a reduction has a reducer")
-    };
-    Reducer::new(reduction, graph[operand].dtype, graph[node].dtype)
+fn reducer(request: Request<'_>, node: NodeId) -> Reducer {
+    request.reducer(node).expect("it is a reduction")
 }
 
 /// The strides of C order over these `axes` of `shape`, and zero for the others.

@@ -1,7 +1,7 @@
 //! From a graph and the layouts of its inputs to fused kernels.
 //!
 //! A value is computed inside the loop that needs it, and slices become offsets and strides of
-//! what that loop reads. Only reductions, and the few values that [`storage`] picks, pass
+//! what that loop reads. Only long reductions, and the few values that [`storage`] picks, pass
 //! through memory.
 
 mod display;
@@ -12,6 +12,7 @@ mod passes;
 mod reducer;
 mod region;
 mod storage;
+mod unrolled;
 
 pub(crate) use formula::{Fold, Formula, StreamFormat, TermId, TermKind};
 pub(crate) use reducer::{Part, Reducer};

@@ -82,7 +82,7 @@ pub(super) fn plan(request: Request<'_>, reuse: Reuse, staged: &[bool]) -> Resul
 }
 
 fn group<'a>(
-    Request { graph, shapes, .. }: Request<'_>,
+    request @ Request { graph, shapes, .. }: Request<'_>,
     storage: &'a Storage,
     result_shapes: &[&[usize]],
     staged: &[bool],
@@ -96,7 +96,9 @@ fn group<'a>(
     }
     for (node, stored) in ids(graph).zip(&storage.stored) {
         let Some(&Stored { ref region, pass }) = stored.as_ref() else { continue };
-        if let NodeKind::Reduce(_, operand, _) = graph[node].kind {
+        if let NodeKind::Reduce(_, operand, _) = graph[node].kind
+            && request.folds(node)
+        {
             let axes = shapes.reduced(node);
             let region = region.unreduced(axes, shapes.of(operand));
             let loops = Loops { pass, writes: true, shape: region.shape(), reduced: Some(axes.0) };

@@ -9,6 +9,8 @@ use crate::ir::{Graph, NodeId, NodeKind, Op};
 
 /// The cost, in simple operations, from which a value is worth loading instead.
 const COSTLY: u32 = 8;
+/// A reduction that is written out loads an operand of more operations, and so stays quick to compile.
+const LONGEST_UNROLLED: usize = 1024;
 /// A pass of its own costs about this many simple operations on one element.
 const PASS_OVERHEAD: usize = 4096;
 /// The most scratch memory that a value gets in an element-wise expression.
@@ -41,7 +43,7 @@ impl Storage {
     /// `shapes` has the shape of the loop that writes each result.
     pub fn new(request: Request<'_>, reuse: Reuse, shapes: &[&[usize]]) -> Result<Storage> {
         let graph = request.graph;
-        let (mut apart, costs) = worth_a_pass(request);
+        let (mut apart, costs) = worth_a_pass(request, reuse);
         let regions = demand(request, shapes, |node, regions| {
             let computes = matches!(graph[node].kind, NodeKind::Apply(..) | NodeKind::Cast(..));
             apart[node.index()] |= computes && regions.len() > MOST_REGIONS;
@@ -126,14 +128,18 @@ fn hull(regions: &[Region]) -> Option<Region> {
 }
 
 /// Whether each node gets a pass apart from its users, and what computing it in place costs.
-/// Reductions do, and so do costly values that broadcasting would repeat many times.
-fn worth_a_pass(Request { graph, shapes, options, .. }: Request<'_>) -> (Vec<bool>, Vec<u32>) {
+/// Long reductions do, and so do costly values that broadcasting would repeat many times.
+fn worth_a_pass(request: Request<'_>, reuse: Reuse) -> (Vec<bool>, Vec<u32>) {
+    let Request { graph, shapes, options, .. } = request;
     let count = |node: NodeId| crate::array::element_count(shapes.of(node)).unwrap_or(usize::MAX);
     let mut apart = vec![false; graph.nodes.len()];
     let mut costs = vec![0; graph.nodes.len()];
     let mut follows_reduction = vec![false; graph.nodes.len()];
+    let mut holds_unrolled = vec![false; graph.nodes.len()];
+    let mut users = vec![0_u32; graph.nodes.len()];
+    graph.nodes.iter().flat_map(|it| it.kind.operands()).for_each(|it| users[it.index()] += 1);
     for node in ids(graph) {
-        let kind = &graph[node].kind;
+        let (kind, unrolled) = (&graph[node].kind, request.unrolled(node));
         let mut cost = own_cost(kind);
         for &operand in kind.operands() {
             let (own, index) = (count(operand), operand.index());
@@ -146,12 +152,25 @@ fn worth_a_pass(Request { graph, shapes, options, .. }: Request<'_>) -> (Vec<boo
                 && repeats.saturating_mul(costs[index] as usize) >= PASS_OVERHEAD
                 && (small || follows_reduction[index]);
             apart[index] |= !options.fuse && own_cost(&graph[operand].kind) > 0;
+            // Written out, a reduction is not repeated, and does not repeat much.
+            apart[index] |= holds_unrolled[index] && (own > 1 && repeats > 0 || unrolled.is_some());
+            let is_kept = reuse == Reuse::Keep && users[index] > 1 && costs[index] >= 2 * COSTLY;
+            let is_long = index.min(costs[index] as usize) > LONGEST_UNROLLED;
+            apart[index] |= unrolled.is_some() && (is_kept || is_long);
             follows_reduction[node.index()] |= follows_reduction[index];
+            holds_unrolled[node.index()] |= holds_unrolled[index] && !apart[index];
             cost = if apart[index] { cost } else { cost.saturating_add(costs[index]) };
         }
         if let NodeKind::Reduce(_, operand, _) = *kind {
-            (apart[node.index()], follows_reduction[node.index()]) = (count(operand) > 0, true);
-        } else if !graph[node].dtype.is_complex() {
+            apart[node.index()] = count(operand) > 0 && (unrolled.is_none() || !options.fuse);
+            follows_reduction[node.index()] = true;
+            holds_unrolled[node.index()] = unrolled.is_some();
+            cost =
+                unrolled.map_or(0, |it| cost.saturating_add(1).saturating_mul(it.elements as u32));
+        }
+        if graph[node].dtype.is_complex() {
+            holds_unrolled[node.index()] = false;
+        } else {
             costs[node.index()] = cost;
         }
     }

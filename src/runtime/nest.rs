@@ -13,6 +13,8 @@ use crate::plan::{Kernel, Place, Stream};
 
 /// Along a shorter axis, vectors would be part empty and rows would cost more than elements.
 const SHORT: usize = 8;
+/// A row costs more where each lane carries a position.
+const SHORT_FOR_SEARCH: usize = 24;
 /// The side of a tile that keeps the cache lines of a transposed operand until all are used.
 const TRANSPOSED_TILE: usize = 128;
 
@@ -46,9 +48,10 @@ impl Nest {
         let periodic = Periodic::flatten(kernel, &mut axes);
 
         let last = axes.len().saturating_sub(1);
-        let longer = (0..last).rev().find(|&axis| axes[axis].extent >= SHORT);
+        let short = if kernel.formula.searches() { SHORT_FOR_SEARCH } else { SHORT };
+        let longer = (0..last).rev().find(|&axis| axes[axis].extent >= short);
         let (row, column) = match longer {
-            Some(longer) if axes[last].extent < SHORT => (last, longer),
+            Some(longer) if axes[last].extent < short => (last, longer),
             _ if last > 0 => (transposed_axis(&axes).unwrap_or(last - 1), last),
             _ => (1, 0),
         };

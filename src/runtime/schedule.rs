@@ -164,9 +164,9 @@ impl Schedule {
                     let passed = rows.start * bands.row_bytes[array];
                     scratch.address(array).wrapping_sub(passed)
                 };
-                for pass in &self.passes {
+                for (pass, &axis) in self.passes.iter().zip(&bands.axes) {
                     let mut block = pass.nest.whole.clone();
-                    block[0] = rows.clone();
+                    block[axis] = rows.clone();
                     pass.aim(&mut origins, |place| places.first(place, address));
                     // SAFETY: these rows reach only the part of each scratch array that is here.
                     unsafe { pass.run_block(&origins, &block, report)? };
@@ -205,7 +205,8 @@ impl Schedule {
 
     fn describe_memory(&self, text: &mut String) -> std::fmt::Result {
         if let Some(bands) = &self.bands {
-            writeln!(text, "the kernels take turns on bands of {} rows", bands.rows)?;
+            let what = if bands.axes[0] == 0 { "rows" } else { "columns" };
+            writeln!(text, "the kernels take turns on bands of {} {what}", bands.rows)?;
         }
         let whose = if self.bands.is_some() { " a thread" } else { "" };
         for (index, layout) in self.plan.scratch.iter().enumerate() {

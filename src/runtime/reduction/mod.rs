@@ -44,13 +44,13 @@ impl Reduction {
     pub fn new(kernel: &Kernel, nest: &Nest, sweep: &mut Sweep, machine: Machine) -> Reduction {
         let (formula, column) = (&kernel.formula, &nest.axes[nest.column]);
         let any = |test: fn(Reducer) -> bool| formula.folds.iter().any(|fold| test(fold.reducer));
-        let searches = any(|reducer| matches!(reducer, Reducer::Extreme { .. }));
         sweep.accumulates = column.reduced;
         if column.reduced && any(Reducer::is_ordered) {
             sweep.lanes = ORDERED_LANES;
         }
         // Over several axes, an element that is met later may have an earlier position.
-        let is_in_order = !searches || nest.axes.iter().filter(|axis| axis.reduced).count() == 1;
+        let is_in_order =
+            !formula.searches() || nest.axes.iter().filter(|axis| axis.reduced).count() == 1;
 
         let part = |(stream, identity): (usize, u64)| Part {
             stream,
