@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::encode::{Argument, instruction};
 use super::frame::Frame;
+use super::logic::reordered;
 use super::machine::{Class, Freedom, Home, Instruction, Machine, Operand, Part, Value};
 use super::pin::{FIRST_MASK, Pins, pin};
 
@@ -217,7 +218,7 @@ impl Allocator<'_> {
                 arguments.swap(1, 2);
                 arguments[3] = Argument::Byte(mirrored);
             }
-            (Freedom::Fma(orders), Some((value, register))) => {
+            (Freedom::Fma(_) | Freedom::Table(_), Some((value, register))) => {
                 let overwritten = sources.iter().position(|&source| source == Some(register));
                 let overwritten = overwritten.unwrap_or_else(|| {
                     let place = if folded == Some(1) { 2 } else { 1 };
@@ -226,8 +227,15 @@ impl Allocator<'_> {
                     place
                 });
                 let (order, rest) = fma_order(overwritten, folded);
-                code = orders[order];
                 arguments = SmallVec::from_slice(&[0, rest[0], rest[1]].map(|it| arguments[it]));
+                match original.freedom {
+                    Freedom::Fma(orders) => code = orders[order],
+                    Freedom::Table(table) => {
+                        let places = [overwritten, rest[0], rest[1]].map(|place| place - 1);
+                        arguments.push(Argument::Byte(reordered(table, places)));
+                    }
+                    _ => unreachable!("no other overwrites a source"),
+                }
             }
             _ => {}
         }

@@ -106,6 +106,8 @@ pub(super) enum Freedom {
     Mirrors(u8),
     /// `a * b + c`, which overwrites one of them. These are the orders 132, 213 and 231.
     Fma([Code; 3]),
+    /// Any function of three that has this truth table. It overwrites one of them.
+    Table(u8),
 }
 
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use super::frame::{EAX, RAX};
 use super::machine::Operand::{Either, Fixed, Predicate};
 use super::machine::{Class, Freedom, Instruction, Operand, Value};
 use super::select::{Selector, register_size};
-use super::table::{Opcode, by_width};
+use super::table::{BLENDS, Opcode, by_width};
 use crate::codegen::vector_loop::{Operation, Step};
 use crate::lanes::Primitive;
 
@@ -16,22 +16,31 @@ impl Selector<'_> {
         self.machine.define(Class::Mask, 8, code, sources, Freedom::None)
     }
 
-    /// On AVX-512, `x & mask` as one move, with no vector made of the mask.
-    pub fn masked_move(&mut self, step: &Step) -> Option<Value> {
-        let (mask, kept) = [(0, 1), (1, 0)].into_iter().find_map(|(mask, kept)| {
+    /// On AVX-512, `x & mask`, `x | mask` or `x & !mask` as one move, with no vector made of the mask.
+    pub fn masked_move(&mut self, primitive: Primitive, step: &Step) -> Option<Value> {
+        let orders = if primitive == Primitive::AndNot { 1 } else { 2 };
+        let (mask, kept) = [(1, 0), (0, 1)].into_iter().take(orders).find_map(|(mask, kept)| {
             let cast = &self.body[step.operands[mask]];
             let is_cast = cast.operation == Operation::Compute(Primitive::Bitcast);
             let mask = is_cast.then(|| self.value(cast.operands[0]))?;
             (self.machine[mask].class == Class::Mask)
                 .then(|| (mask, self.value(step.operands[kept])))
         })?;
+        let bytes = register_size(step.ty, step.lanes);
+        if primitive != Primitive::And {
+            let fill = if primitive == Primitive::Or { u8::MAX } else { 0 };
+            let fill = self.machine.constant(Class::Vector, |_| fill);
+            let code = Opcode::only(by_width(step.ty, BLENDS)).at(bytes);
+            let predicate = Predicate { mask, zeroing: false };
+            let sources = [Operand::Register(kept, bytes), Either(fill, bytes), predicate];
+            return Some(self.machine.vector(bytes, code, &sources));
+        }
         let moves = [
             Code::EVEX_Vmovdqu8_xmm_k1z_xmmm128,
             Code::EVEX_Vmovdqu16_xmm_k1z_xmmm128,
             Code::EVEX_Vmovdqu32_xmm_k1z_xmmm128,
             Code::EVEX_Vmovdqu64_xmm_k1z_xmmm128,
         ];
-        let bytes = register_size(step.ty, step.lanes);
         let code = Opcode::only(by_width(step.ty, moves)).at(bytes);
         Some(self.machine.vector(
             bytes,

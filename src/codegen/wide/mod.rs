@@ -4,7 +4,7 @@
 //!
 //! | Stage | Files | Gives |
 //! |---|---|---|
-//! | Selection | `table`, `select`, `access`, `mask`, `shuffle` | A `Machine`: instructions on numbered values |
+//! | Selection | `table`, `select`, `access`, `mask`, `logic`, `shuffle` | A `Machine`: instructions on numbered values |
 //! | Allocation | `pin`, `allocate` | The same instructions on registers and memory |
 //! | Encoding | `frame`, `encode` | The loops around them, as bytes |
 //!
@@ -14,6 +14,7 @@ mod access;
 mod allocate;
 mod encode;
 mod frame;
+mod logic;
 mod machine;
 mod mask;
 mod pin;

@@ -21,6 +21,8 @@ pub(super) struct Selector<'a> {
     pub machine: Machine,
     /// The value of each step so far.
     values: Vec<Option<Value>>,
+    /// How many steps and carries read each step.
+    pub readers: Vec<u32>,
     /// The groups of 16 bytes that this part has moved to the low end of a register.
     pub groups: FxHashMap<(Value, usize), Value>,
     /// The pointer of each stream that this part has put in every lane.
@@ -45,6 +47,7 @@ pub(super) fn select<'a>(
         tuning,
         machine: Machine::new(isa, body.steps.len()),
         values: vec![None; body.steps.len()],
+        readers: readers(body),
         groups: FxHashMap::default(),
         pointers: FxHashMap::default(),
         unsorted: FxHashMap::default(),
@@ -63,6 +66,13 @@ pub(super) fn select<'a>(
     }
     selector.machine.remove_dead_code();
     Ok(selector.machine)
+}
+
+fn readers(body: &VectorLoop) -> Vec<u32> {
+    let mut readers = vec![0; body.steps.len()];
+    let operands = body.steps.iter().flat_map(|step| &step.operands);
+    operands.chain(body.carries.iter().map(|it| &it.next)).for_each(|it| readers[it.index()] += 1);
+    readers
 }
 
 /// Whether all that differs from lane to lane is loaded and stored in pairs, in pieces of one shape.
@@ -204,11 +214,13 @@ impl Selector<'_> {
         };
         let (class, bytes) = (self.class(ty), register_size(ty, lanes));
         let predicated = match (primitive, class) {
-            (Primitive::And, Class::Vector) => self.masked_move(step),
+            (Primitive::And | Primitive::Or | Primitive::AndNot, Class::Vector) => {
+                self.masked_move(primitive, step)
+            }
             (Primitive::And, Class::Mask) => self.masked_comparison(operands[0], operands[1]),
             _ => None,
         };
-        if let Some(value) = predicated {
+        if let Some(value) = predicated.or_else(|| self.ternary(step)) {
             return Ok(value);
         }
 

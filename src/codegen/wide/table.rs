@@ -94,6 +94,14 @@ const QUIETLY: u8 = 8;
 /// Has `vshufps` take lanes 0 and 2 of each source.
 const EVEN_LANES: u8 = 0b10_00_10_00;
 
+/// AVX-512's selections by a mask register, for each width.
+pub(super) const BLENDS: [Code; 4] = [
+    EVEX_Vpblendmb_xmm_k1z_xmm_xmmm128,
+    EVEX_Vpblendmw_xmm_k1z_xmm_xmmm128,
+    EVEX_Vpblendmd_xmm_k1z_xmm_xmmm128b32,
+    EVEX_Vpblendmq_xmm_k1z_xmm_xmmm128b64,
+];
+
 /// How to compute `primitive`, whose first operand has the type `from`, if `isa` can.
 pub(super) fn recipe(primitive: Primitive, from: Type, to: Type, isa: Isa) -> Option<Recipe> {
     use Primitive::*;
@@ -153,10 +161,7 @@ fn bitwise(primitive: Primitive, from: Type, to: Type, isa: Isa) -> Option<Recip
             VEX_Vblendvps_xmm_xmm_xmmm128_xmm, EVEX_Vblendmps_xmm_k1z_xmm_xmmm128b32)),
         (Select, _, Float(_)) => Blend(Opcode::either(isa,
             VEX_Vblendvpd_xmm_xmm_xmmm128_xmm, EVEX_Vblendmpd_xmm_k1z_xmm_xmmm128b64)),
-        (Select, ..) => Blend(Opcode::either(isa, VEX_Vpblendvb_xmm_xmm_xmmm128_xmm, by_width(to, [
-            EVEX_Vpblendmb_xmm_k1z_xmm_xmmm128, EVEX_Vpblendmw_xmm_k1z_xmm_xmmm128,
-            EVEX_Vpblendmd_xmm_k1z_xmm_xmmm128b32, EVEX_Vpblendmq_xmm_k1z_xmm_xmmm128b64,
-        ]))),
+        (Select, ..) => Blend(Opcode::either(isa, VEX_Vpblendvb_xmm_xmm_xmmm128_xmm, by_width(to, BLENDS))),
         _ => return None,
     })
 }
