@@ -73,7 +73,7 @@ pub(crate) struct CompiledKernel {
     /// Whether it has a [`Path::Careful`] of its own.
     pub falls_back: bool,
     machine: Machine,
-    program: Program,
+    pub program: Program,
     /// The common path, as the fastest code generator takes it.
     fastest: Program,
     /// By path, by traffic and by lanes.

@@ -98,7 +98,16 @@ const RULES: &[(&str, &[&str])] = &[
     ("expit", &["z*expit(-x)*d"]),
     ("floor_divide floor ceil trunc rint round signbit isnan isinf isfinite", &[]),
     ("equal not_equal less less_equal greater greater_equal", &[]),
-    ("logical_and logical_or logical_xor logical_not", &[]),
+    // On weak numbers these give an operand, and only then is `(z and 0) or 2` not a bool.
+    ("logical_and", &[
+        "d if ((z and 0) or 2) == 2 and not x else 0",
+        "d if ((z and 0) or 2) == 2 and x else 0",
+    ]),
+    ("logical_or", &[
+        "d if ((z and 0) or 2) == 2 and x else 0",
+        "d if ((z and 0) or 2) == 2 and not x else 0",
+    ]),
+    ("logical_xor logical_not", &[]),
     ("bitwise_and bitwise_or bitwise_xor invert left_shift right_shift", &[]),
 ];
 

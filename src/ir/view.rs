@@ -97,7 +97,7 @@ impl View {
                 let dropped = selection.resolve(shape, scalars, true)?;
                 for (axis, &length) in shape.iter().enumerate() {
                     match dropped.contains(axis) {
-                        // Only an array as `ddof` can stretch a reduced axis, or empty it.
+                        // Reduced axes have one element, so this is an array that was given as `ddof`.
                         true if length != 1 => {
                             return Err(Error::new(ErrorKind::Value, "ddof must be a scalar"));
                         }

@@ -7,6 +7,7 @@
 mod bands;
 mod cache;
 mod host;
+mod idiom;
 mod loan;
 mod nest;
 mod pass;

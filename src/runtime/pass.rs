@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::idiom::Idiom;
 use super::nest::{Block, Nest};
 use super::periodic::{self, Patterns};
 use super::reduction::Reduction;
@@ -58,6 +59,9 @@ impl Pass {
         let may_revisit = !kernel.in_place && folds.iter().all(|it| it.reducer.is_idempotent());
         let mut sweep = Sweep::new(compiled, column.extent, may_revisit);
         (sweep.traffic, sweep.streaming) = (streaming::traffic(kernel, machine), streaming);
+        if machine.is_wide() && sweep.streaming.is_none() && nest.periodic.is_none() {
+            sweep.idiom = Idiom::find(&sweep.kernel.program, column.extent);
+        }
         let reduction =
             (!folds.is_empty()).then(|| Reduction::new(kernel, &nest, &mut sweep, machine));
 

@@ -16,6 +16,8 @@ pub struct Report {
     /// Of all those, the ones done again by the slower loop for blocks that hold a rare lane,
     /// such as a huge angle.
     pub rare: u64,
+    /// By `memmove` or `memset`, where a kernel does no more than that.
+    pub copied: u64,
     /// By the interpreter.
     pub interpreted: u64,
 }
@@ -27,6 +29,7 @@ impl std::ops::AddAssign for Report {
         self.single += other.single;
         self.careful += other.careful;
         self.rare += other.rare;
+        self.copied += other.copied;
         self.interpreted += other.interpreted;
     }
 }

@@ -195,6 +195,10 @@ impl Schedule {
         {
             text += &format!("kernel {index} ");
             kernel.describe(names, &mut text).expect("a string takes any text");
+            if sweep.idiom.is_some() {
+                text += "  runs memmove or memset, and no loop of its own\n";
+                continue;
+            }
             text += &sweep.kernel.explain(sweep.lanes, sweep.flavor(), stage)?;
         }
         if stage == Stage::Plan {

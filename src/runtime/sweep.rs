@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Report;
+use super::idiom::Idiom;
 use super::streaming::Streaming;
 use crate::codegen::{CompiledKernel, Cursor, Flavor, Stop, Traffic};
 use crate::error::Result;
@@ -24,6 +25,8 @@ pub(super) struct Sweep {
     pub traffic: Traffic,
     /// With this, the thread must [fence](super::streaming::fence) before another reads.
     pub streaming: Option<Streaming>,
+    /// What runs in place of the loops.
+    pub idiom: Option<Idiom>,
 }
 
 impl Sweep {
@@ -41,6 +44,7 @@ impl Sweep {
             accumulates: false,
             traffic: Traffic::Plain,
             streaming: None,
+            idiom: None,
         }
     }
 
@@ -60,6 +64,12 @@ impl Sweep {
         columns: Range<usize>,
         report: &mut Report,
     ) -> Result<()> {
+        if let Some(idiom) = &self.idiom {
+            report.copied += (rows.len() * columns.len()) as u64;
+            // SAFETY: passed on from the caller.
+            unsafe { idiom.run(cursors, rows, columns) };
+            return Ok(());
+        }
         let mut rectangle = Rectangle { sweep: self, cursors, rows, path: Path::Common, report };
         match &self.streaming {
             None => rectangle.cover(columns),

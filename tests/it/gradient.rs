@@ -138,6 +138,10 @@ fn a_derivative_has_the_dtype_and_shape_of_its_value() {
     assert_evaluates("x; grad(float16(b), x)", &inputs, "float16([0, 0])");
     let inputs = [3.0.into(), (&[1.0_f32, 2.0]).into()];
     assert_evaluates("grad(k*k*t, k)", &inputs, "float32([6, 12])");
+    // Between weak numbers, these two choose one.
+    assert_evaluates("grad((k or 1.0)*t, k)", &inputs, "float32([1, 2])");
+    assert_evaluates("grad((k and 2*k)*t + (k - 3 and 5*k), k)", &inputs, "float32([3, 5])");
+    assert_evaluates("grad(k*(t or k)*t + logical_and(k, k), k)", &inputs, "float32([1, 2])");
 }
 
 #[test]

@@ -277,6 +277,72 @@ fn any_and_all_stop_once_they_know() {
 }
 
 #[test]
+fn each_row_stops_at_its_own_first_truth() {
+    let (rows, columns) = (40, 5000);
+    // The last rows have none.
+    let first = |row: usize| row.pow(3) / 11;
+    let x = Vec::from_iter((0..rows * columns).map(|at| at % columns >= first(at / columns)));
+    let expected =
+        Vec::from_iter((0..rows).map(|row| first(row) as i64 * i64::from(first(row) < columns)));
+    let inputs = [shaped(&x, &[rows, columns])];
+    for options in compiled_backends() {
+        for text in ["argmax(x, axis=1)", "argmin(~x, axis=1)"] {
+            let (results, report) = run(text, &inputs, &options).unwrap();
+            assert_eq!(results[0].to_vec::<i64>().unwrap(), expected, "{}", label(&options));
+            let visited = report.wide + report.cranelift + report.single;
+            assert!(visited < x.len() as u64 * 2 / 3, "{text}: {report:?}");
+        }
+        // Memory order meets other truths long before the one with the earliest position.
+        let crossed = eval("argmax(x[::-1].T)", &inputs, &on_threads(options, 1));
+        assert_eq!(crossed.to_vec::<i64>().unwrap(), [37]);
+    }
+}
+
+/// Narrow accumulators hold the most that one row of a leaf can give, in every lane and in all.
+#[test]
+fn counts_and_positions_pass_the_range_of_their_accumulators() {
+    const COUNT: usize = 200_003;
+    let (ones, lowest) = (vec![u16::MAX; COUNT], vec![i16::MIN; COUNT]);
+    for (text, expected) in [
+        ("count_nonzero(x)", "200003"),
+        ("sum(x[1:] > 0) + sum(float32(x) > 0) + sum(float64(x[::-1]) > 0)", "600008"),
+        ("sum(x)", "uint64(200003*65535)"),
+        ("sum(uint8(x))", "uint64(200003*255)"),
+        ("mean(x)", "65535.0"),
+    ] {
+        assert_evaluates(text, &[(&ones).into()], expected);
+    }
+    assert_evaluates("sum(x)", &[(&lowest).into()], "-200003*32768");
+    for place in [0, 32_767, 32_768, 65_535, 65_536, COUNT - 1] {
+        let mut x = vec![0_u8; COUNT];
+        x[place..].fill(1);
+        for key in ["x", "bool(x)", "int16(x)", "float16(x)", "float64(x)", "where(x, nan, inf)"] {
+            assert_evaluates(&format!("argmax({key})"), &[(&x).into()], &place.to_string());
+        }
+    }
+}
+
+#[test]
+fn a_product_is_normalized_only_once_it_strays() {
+    // Each column holds one factor, and then its reciprocal as often.
+    let column = |factor: f64| [[factor; 40 * 100], [1.0 / factor; 40 * 100]].concat();
+    for options in compiled_backends() {
+        for (factor, strays) in [(2.0, false), (2f64.powi(100), true), (2f64.powi(-1020), true)] {
+            let x = column(factor);
+            for text in ["prod(x, axis=0)", "prod(x*1j, axis=0).real", "prod(x)"] {
+                let (results, report) = run(text, &[shaped(&x, &[200, 40])], &options).unwrap();
+                let context = format!("{text} of {factor} on {}: {report:?}", label(&options));
+                assert!(
+                    results[0].to_vec::<f64>().unwrap().iter().all(|&it| it == 1.0),
+                    "{context}"
+                );
+                assert_eq!((report.careful > 0, report.rare), (strays, 0), "{context}");
+            }
+        }
+    }
+}
+
+#[test]
 fn tiles_keep_their_states_apart_in_any_nest() {
     let x = verify::random_array(DType::Int32, &[600 * 9 * 8 * 8], 4).unwrap();
     let x = x.as_slice::<i32>().unwrap();

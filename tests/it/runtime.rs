@@ -98,6 +98,57 @@ fn a_short_last_axis_fills_vectors() {
 }
 
 #[test]
+fn copies_and_fills_are_left_to_the_c_library() {
+    let (x, wide) = (ramp(40_000), numfuse::features().unwrap().vector_bits > 128);
+    let z = eval("complex(x, -x)", &[(&x).into()], &interpreter());
+    for (text, input, is_plain) in [
+        ("x[3:, 1:]", shaped(&x, &[10, 4000]), true),
+        ("isnan(int8(x))", (&x).into(), true),
+        ("x", (&z).into(), true),
+        ("complex(x.imag, x.real)", (&z).into(), false),
+        ("x.real", (&z).into(), false),
+        ("x[::-1]", (&x).into(), false),
+        ("int16(x)*0 + 1", (&x).into(), false),
+    ] {
+        let inputs = [input];
+        assert_agrees(text, &inputs);
+        let (results, report) = run(text, &inputs, &Options::default()).unwrap();
+        let expected = if is_plain && wide { results[0].len() } else { 0 };
+        assert_eq!(report.copied, expected as u64, "{text}");
+    }
+}
+
+#[test]
+fn a_few_elements_are_reduced_with_no_scratch() {
+    let x = ramp(3 * 7 * 400);
+    for (text, shape) in [
+        ("sqrt(sum(x*x, axis=1))", &[2800, 3][..]),
+        ("max(x, axis=0) - mean(x, axis=0)", &[7, 1200]),
+        ("any(x[::-1] > 3, axis=(0, 2))[5:]", &[2, 1400, 3]),
+    ] {
+        let inputs = [shaped(&x, shape)];
+        let plan = plan(text, &inputs);
+        assert!(kernels(&plan) == 1 && plan.contains("no scratch"), "{plan}");
+        assert_agrees(text, &inputs);
+    }
+    // Reductions of reductions are not multiplied out.
+    let nested = (0..6).fold("x".to_owned(), |x, _| format!("sum({x}, axis=0)"));
+    assert_eq!(kernels(&plan(&nested, &[shaped(&x[..4096], &[4; 6])])), 6);
+}
+
+#[test]
+fn long_rows_are_reduced_in_bands_of_columns() {
+    let x = ramp(9 * 10_001);
+    for text in ["sum(x, axis=0)", "x - max(x, axis=0)", "argmin(x[::-1, 1:], axis=0)"] {
+        let inputs = [shaped(&x, &[9, 10_001])];
+        assert!(plan(text, &inputs).contains("bands of 2048 columns"), "{text}");
+        assert_agrees(text, &inputs);
+    }
+    assert_agrees("m = max(x, axis=0); m[1:] - m[:-1]", &[shaped(&x, &[9, 10_001])]);
+    assert_agrees("max(x, axis=0)[::-1] + x", &[shaped(&x, &[9, 10_001])]);
+}
+
+#[test]
 fn a_transposed_operand_is_tiled() {
     let x = ramp(3 * 150 * 270);
     assert_agrees("x + 2*y.T", &[shaped(&x, &[450, 270]), shaped(&x, &[270, 450])]);

@@ -102,6 +102,15 @@ def test_every_ufunc_is_right_or_refused() -> None:
     }
 
 
+def test_bools_are_their_own_conjugates() -> None:
+    assert_same(nf.fuse(lambda x: (x > 1).conj())(X), X > 1)
+
+
+def test_a_complex_spread_in_a_given_dtype_is_refused() -> None:
+    with pytest.raises(TypeError, match="std of complex numbers with a dtype"):
+        nf.fuse(lambda z: np.std(z, dtype=float))(X + 1j)
+
+
 def test_complex_numbers() -> None:
     def rotate(z: Any, w: Any) -> Any:
         return (z * w + 2j).conj(), z.real - np.imag(z), np.angle(z, deg=True), abs(z)

@@ -285,15 +285,6 @@ impl Selector<'_> {
             Recipe::Pack(opcode, immediate) => {
                 self.pack(opcode, immediate, operands, lanes * ty.bytes())
             }
-            Recipe::Truncate(opcode) => {
-                let each = lanes.min(self.machine.register_bytes() / from.bytes());
-                let truncate = |&operand| {
-                    self.unary(opcode, Operand::Register, operand, None, [from, ty], each)
-                };
-                let halves: SmallVec<[_; 2]> =
-                    operands[..lanes / each].iter().map(truncate).collect();
-                self.join(&halves, lanes * ty.bytes())
-            }
             // The first operand of a narrowing may already have every lane.
             Recipe::MaskLogic(_) if from != ty && lanes * from.bytes() <= 64 => operands[0],
             Recipe::MaskLogic(code) => self.mask(code, &[register(1), register(0)]),

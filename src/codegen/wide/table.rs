@@ -75,8 +75,6 @@ pub(super) enum Recipe {
     },
     /// Halves the lanes of two registers, within each group of 16 bytes.
     Pack(Opcode, Option<u8>),
-    /// Halves the lanes of one register.
-    Truncate(Opcode),
     /// An instruction on two mask registers, which takes them the other way round.
     MaskLogic(Code),
     MaskSelect,
@@ -384,8 +382,6 @@ fn conversion(primitive: Primitive, from: Type, to: Type, isa: Isa) -> Option<Re
         (Narrow, Int(64) | Mask(64), _) => {
             Pack(shared(VEX_Vshufps_xmm_xmm_xmmm128_imm8), Some(EVEN_LANES))
         }
-        (Narrow, Int(32), _) if avx512 => Truncate(Opcode::only(EVEX_Vpmovdw_xmmm64_k1z_xmm)),
-        (Narrow, Int(16), _) if avx512 => Truncate(Opcode::only(EVEX_Vpmovwb_xmmm64_k1z_xmm)),
         (Narrow, Mask(32), _) | (Saturate(Signed), Int(32), _) => pack(VEX_Vpackssdw_xmm_xmm_xmmm128),
         (Narrow, Mask(16), _) | (Saturate(Signed), Int(16), _) => pack(VEX_Vpacksswb_xmm_xmm_xmmm128),
         (Saturate(Unsigned), Int(32), _) => pack(VEX_Vpackusdw_xmm_xmm_xmmm128),

@@ -133,6 +133,7 @@ impl Typer<'_> {
         if let Some(ddof) = ddof {
             let ddof = self.operand(ddof)?;
             let ddof = self.convert(ddof, DType::Float64)?;
+            let ddof = self.view(ddof, View::Drop(Selection::All));
             let operands = [
                 self.graph.apply(Op::Subtract, &[freedom, ddof]),
                 self.graph.constant(0.0, DType::Float64),

@@ -1,5 +1,6 @@
 //! Rewrites of bitwise logic and selection, on any type.
 
+use super::range;
 use crate::lanes::Primitive::{self, And, AndNot, Bitcast, Or, Select, Xor};
 use crate::lanes::{Sign, Value};
 
@@ -20,6 +21,7 @@ pub(super) fn bitwise<'b>(primitive: Primitive, a: Value<'b>, b: Value<'b>) -> O
         (Or, Some(a), Some(b)) => Some(a.apply(And, &[b]).complement()),
         (Xor, Some(a), _) => Some(a.apply(Xor, &[b]).complement()),
         (Xor, _, Some(b)) => Some(a.apply(Xor, &[b]).complement()),
+        (And, ..) => range::conjunction(a, b),
         _ => None,
     }
 }

@@ -6,6 +6,7 @@
 mod float;
 mod integer;
 mod logic;
+mod range;
 mod width;
 
 use super::{Builder, Primitive, Type, Value, ValueId, bounds};

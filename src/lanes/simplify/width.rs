@@ -1,6 +1,6 @@
 //! Rewrites of conversions, most of which undo or continue another.
 
-use crate::lanes::{Float, Handle, Int, Mask, Primitive, Sign, Type, Value};
+use crate::lanes::{Float, Handle, Int, Mask, Primitive, Shift, Sign, Type, Value};
 
 pub(super) fn conversion(primitive: Primitive, ty: Type, a: Value<'_>) -> Option<Value<'_>> {
     use Primitive::*;
@@ -26,6 +26,13 @@ pub(super) fn conversion(primitive: Primitive, ty: Type, a: Value<'_>) -> Option
         // The complement then takes half the registers, or none if a store absorbs it.
         (Narrow, Xor) => a.complement_of()?.emit(Narrow, ty, &[]).complement(),
 
+        // There and back, as a `bfloat16` that is only moved.
+        (Narrow, ShiftBy(Shift::Right(_), count))
+            if source().primitive() == ShiftBy(Shift::Left, count) && count <= ty.bits() =>
+        {
+            source().operand(0).emit(Narrow, ty, &[])
+        }
+
         (Convert, Constant(_)) if matches!(ty, Type::Float(_)) => {
             let model = Float(a.constant(ty, 0));
             match a.ty() {
@@ -38,6 +45,13 @@ pub(super) fn conversion(primitive: Primitive, ty: Type, a: Value<'_>) -> Option
             (a.ty() == Type::Float(64)).then(source)?
         }
         (ToHalf, FromHalf) => source(),
+        // Clearing or flipping the sign needs no conversion.
+        (ToHalf, logic @ (And | Xor)) if source().primitive() == FromHalf => {
+            let (_, bits) = a.with_constant(logic)?;
+            let changes_sign_only = bits == if logic == And { 0x7fff_ffff } else { 0x8000_0000 };
+            changes_sign_only
+                .then(|| source().operand(0).apply(logic, &[a.constant(ty, bits >> 16)]))?
+        }
         (RoundToHalf, FromHalf | RoundToHalf) => a,
         _ => return None,
     })

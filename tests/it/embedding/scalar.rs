@@ -149,8 +149,13 @@ fn no_result_is_mistaken_for_a_refusal() {
 #[test]
 fn arrays_inside_take_the_array_path() {
     let options = Options::default();
-    let weighted = compile::<fn(f64) -> f64>("sum(x * [1, 2, 3])", &["x"], &options).unwrap();
-    assert_eq!((weighted.is_direct(), weighted.call(2.0).unwrap()), (false, 12.0));
+    for (weights, expected) in
+        [("1, 2, 3", (true, 12.0)), ("1, 2, 3, 4, 5, 6, 7, 8", (false, 72.0))]
+    {
+        let text = format!("sum(x * [{weights}])");
+        let weighted = compile::<fn(f64) -> f64>(&text, &["x"], &options).unwrap();
+        assert_eq!((weighted.is_direct(), weighted.call(2.0).unwrap()), expected);
+    }
     let table = compile::<fn(i32) -> f64>("[0.5, 1.5][i]", &["i"], &options).unwrap();
     assert_eq!((table.is_direct(), table.call(1).unwrap()), (false, 1.5));
     assert_eq!(table.call(2).unwrap_err().kind(), ErrorKind::Index);

@@ -7,7 +7,7 @@ use super::reference::{edges, integer, scattered};
 use super::{agree, column, integer_types};
 use crate::support::EMULATED;
 
-/// Ways to make a new `t`, with `K` for a literal and `T` for the type that `t` has.
+/// Ways to make a new `t`, with `K` and `L` for literals and `T` for the type that `t` has.
 const STEPS: &[&str] = &[
     "t + K",
     "K - t",
@@ -45,6 +45,10 @@ const STEPS: &[&str] = &[
     "t * (u <= K)",
     "where((t > K) | ~(u == K), t, 0)",
     "where((t <= u) ^ (t != K), K, t)",
+    "T(K <= t < L)",
+    "where((t > K) & (u > L) & (t <= L), t, u)",
+    "(t | u) & K ^ (t << N)",
+    "~(t & u) | (u > K) * t",
     "T(float32(t))",
     "T(float64(t))",
     "T(bfloat16(t))",
@@ -59,10 +63,12 @@ fn chain(random: &mut Rng, mut dtype: DType) -> String {
             let mode = random.choice(["wrap", "saturate"]).unwrap();
             text += &format!(r#"; t = cast(t, {dtype}, overflow="{mode}"); u = {dtype}(u)"#);
         }
-        let literal = integer(random.choice(edges(dtype)).unwrap(), dtype);
+        let [literal, other] =
+            [(); 2].map(|()| integer(random.choice(edges(dtype)).unwrap(), dtype));
         let step = (random.choice(STEPS).unwrap().replace('T', dtype.name()))
             .replace('N', &random.u32(..dtype.bits()).to_string())
-            .replace('K', &format!("({literal})"));
+            .replace('K', &format!("({literal})"))
+            .replace('L', &format!("({other})"));
         text +=
             &if random.bool() { format!("; t = {step}") } else { format!("; t, u = {step}, t") };
     }

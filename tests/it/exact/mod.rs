@@ -56,7 +56,10 @@ fn expect(text: &str, inputs: &[&Array], expected: &[Array]) -> Vec<Report> {
         }
         if options.backend != Backend::Interpreter {
             assert_eq!(report.interpreted, 0, "{context}");
-            assert!(report.wide + report.cranelift + report.rare > 0, "{context}: {report:?}");
+            assert!(
+                report.wide + report.cranelift + report.rare + report.copied > 0,
+                "{context}: {report:?}"
+            );
             reports.push(report);
         }
     }

@@ -4,7 +4,7 @@ use numfuse::{Array, Backend, Expression, Options, Stage, Value};
 
 use super::accuracy::{FLOAT32, FLOAT64, Format, arity, call, numbers, sampled};
 use super::{FORMATS, names, run, scaled};
-use crate::support::{assert_same, compiled_backends, label};
+use crate::support::{assert_same, compiled_backends, label, on_threads};
 
 fn cases() -> impl Iterator<Item = (&'static str, Format)> {
     names().flat_map(|name| [(name, FLOAT32), (name, FLOAT64)])
@@ -77,6 +77,33 @@ fn rare_lanes_leave_their_neighbours_alone() {
             let context = format!("{name} in {} on {}: {report:?}", format.dtype, label(&options));
             assert_same(&actual.view(), &format.array(&expected).view(), &context);
             assert!(report.rare > 0 && report.rare < COUNT as u64 / 4, "{context}");
+        }
+    }
+}
+
+#[test]
+fn a_special_value_changes_the_loop_from_there_on_and_no_other_bit() {
+    const COUNT: usize = 4096;
+    let mut random = fastrand::Rng::with_seed(5);
+    let plain = Vec::from_iter((0..COUNT).map(|_| (8.0 * random.f64() - 4.0).exp()));
+    let texts = ["log(x)", "log2(x)", "log10(x)", "x**(x/16)", "x**2.2", "x**-0.5001"];
+    for (text, format) in texts.into_iter().flat_map(|text| FORMATS.map(|it| (text, it))) {
+        for (special, options) in
+            [0.0, -1.0, f64::NAN, f64::INFINITY].into_iter().cycle().zip(compiled_backends())
+        {
+            let options = on_threads(options, 1);
+            let results = |operands: &[f64]| run(text, &[format.array(operands)], &options);
+            let (apart, common) = results(&plain);
+            let mut mixed = plain.clone();
+            mixed[COUNT / 4] = special;
+            let (actual, careful) = results(&mixed);
+
+            let context = format!("{text} in {} on {}: {careful:?}", format.dtype, label(&options));
+            let mut expected = numbers(&apart);
+            expected[COUNT / 4] = numbers(&results(&[special]).0)[0];
+            assert_same(&actual.view(), &format.array(&expected).view(), &context);
+            assert_eq!((common.careful, careful.careful), (0, COUNT as u64 * 3 / 4), "{context}");
+            assert_eq!((careful.wide, careful.rare), (common.wide, 0), "{context}");
         }
     }
 }

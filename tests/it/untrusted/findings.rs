@@ -21,7 +21,7 @@ fn literal_powers_of_float32_keep_their_bound() {
 #[test]
 fn an_array_as_ddof_is_refused_and_never_read_past_its_end() {
     for options in all_backends() {
-        for text in ["std(x, axis=0, ddof=d)", "var(x, ddof=d)"] {
+        for text in ["std(x, axis=0, ddof=d)", "var(x, ddof=d)", "var(x, ddof=d, keepdims=True)"] {
             for d in [&[][..], &[0, 1]] {
                 let error = run(text, &[(&[1.0, 3.0]).into(), d.into()], &options).unwrap_err();
                 assert!(error.kind() == ErrorKind::Value && error.message().contains("ddof"));

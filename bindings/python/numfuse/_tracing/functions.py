@@ -96,6 +96,9 @@ def _reduce(
         name not in ("sum", "prod", "nansum") and np.dtype(dtype).kind not in "fc"
     ):
         x.refuse(f"{name} with dtype={np.dtype(dtype)}")
+    if dtype is not None and name in ("var", "std") and "c" in (a.dtype.kind, np.dtype(dtype).kind):
+        # NumPy takes only the mean in that dtype.
+        x.refuse(f"{name} of complex numbers with a dtype")
     if type(axis) is tuple:
         axis = tuple(map(operator.index, axis))
     elif axis is not None:
@@ -178,7 +181,8 @@ def _conjugate(x: Tracer) -> Any:
     # The function would make a weak number strong.
     if x.node.is_number:
         x.refuse("the conjugate of a number")
-    return np.conjugate(x)
+    # The function would also make integers of bools.
+    return np.copy(x) if x.dtype == bool else np.conjugate(x)
 
 
 def _part(name: str) -> Callable[[Tracer, Tracer], Tracer]:

@@ -60,8 +60,10 @@ fn loops(report: &Report) -> String {
     let counts = [
         (report.wide, "in wide loops"),
         (report.cranelift, "in 128-bit loops"),
+        (report.careful, "in loops for special values"),
         (report.rare, "in blocks with a rare lane"),
         (report.single, "one at a time"),
+        (report.copied, "as plain bytes"),
     ];
     let used = counts.iter().filter(|(count, _)| *count > 0);
     let parts: Vec<String> = used.map(|(count, code)| format!("{count} {code}")).collect();
