@@ -7,12 +7,14 @@ use std::sync::Arc;
 use crate::array::{Array, ArrayViewMut};
 use crate::call::{Call, Prepared};
 use crate::cancel::Cancel;
+use crate::choice::Stage;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, abridged};
 use crate::float_mode::DefaultFloatMode;
 use crate::fork::CacheLock;
 use crate::ir::{Graph, InputType, Scalars, Signature, Source};
-use crate::options::{Limits, Options, Stage};
+use crate::limits::Limits;
+use crate::options::Options;
 use crate::runtime::Report;
 use crate::value::{Scalar, Value};
 
@@ -69,7 +71,9 @@ impl Expression {
 
     /// Parses `text`, where those of `pi`, `inf` and `nan` that are in `bound` are variables.
     pub fn with_bound_names(text: &str, options: Options, bound: &[&str]) -> Result<Expression> {
-        let source = Source::parse(text, bound, &options).map_err(|it| it.in_text(text))?;
+        let source =
+            Source::parse(text, bound, &options.definitions, &options.limits, options.dialect)
+                .map_err(|it| it.in_text(text))?;
         Ok(Expression { text: text.into(), source: source.into(), options, memory: Arc::default() })
     }
 

@@ -188,6 +188,15 @@ pub(crate) fn element_count(shape: &[usize]) -> Option<usize> {
     (count <= isize::MAX as usize).then_some(count)
 }
 
+/// The index of the element at `position` in C order.
+pub(crate) fn unravel(mut position: usize, shape: &[usize]) -> Shape {
+    let mut index = Shape::from_slice(shape);
+    for (at, extent) in index.iter_mut().zip(shape).rev() {
+        (*at, position) = (position % extent, position / extent);
+    }
+    index
+}
+
 /// A shape or an index as Python prints it: `()`, `(3,)`, `(2, 3)`.
 pub(crate) fn format_shape(shape: &[impl Display]) -> String {
     let extents: Vec<String> = shape.iter().map(ToString::to_string).collect();

@@ -11,7 +11,7 @@ mod view;
 pub(crate) use buffer::{Buffer, CACHE_LINE};
 pub use buffer::{pool_limit, set_pool_limit};
 pub use layout::Layout;
-pub(crate) use layout::{Shape, Strides, element_count, format_shape};
+pub(crate) use layout::{Shape, Strides, element_count, format_shape, unravel};
 pub use owned::Array;
 pub(crate) use slicing::{position, slice};
 pub use view::{ArrayView, ArrayViewMut};

@@ -14,7 +14,9 @@ use crate::array::{Array, ArrayViewMut, Layout};
 use crate::cancel::Monitor;
 use crate::error::{Error, ErrorKind, Result};
 use crate::expression::Expression;
-use crate::ir::Scalars;
+use crate::ir::{Graph, Scalars, Shapes};
+use crate::options::Options;
+use crate::plan::Request;
 use crate::runtime::{self, Report, Schedule};
 use crate::value::Value;
 
@@ -81,4 +83,23 @@ impl Call<'_> {
         let Call { expression, inputs, ref scalars, ref prepared } = *self;
         Run { expression, prepared, inputs, scalars }.write(outputs, monitor)
     }
+}
+
+/// Compiles and runs a graph once, into new arrays, and never by the interpreter.
+pub(crate) fn evaluate(
+    graph: &Graph,
+    shapes: &Shapes,
+    inputs: &[Value<'_>],
+    scalars: &Scalars,
+    options: &Options,
+) -> Result<Vec<Array>> {
+    let (layouts, limits, fuse) = (runtime::layouts(inputs), &options.limits, options.fuse);
+    let request =
+        Request { graph, shapes, inputs: &layouts, outputs: &[], overlaps: &[], limits, fuse };
+    let schedule = Schedule::new(request, options.resources())?;
+    let (results, _) = runtime::with_new_arrays(schedule.results(), |outputs| {
+        // SAFETY: the schedule was made for these inputs, and the outputs have its layouts.
+        unsafe { schedule.run(graph, shapes, &runtime::addresses(inputs, outputs), scalars, None) }
+    })?;
+    Ok(results)
 }

@@ -7,10 +7,12 @@ use smallvec::SmallVec;
 
 use super::run::{check_interpreted, falls_back};
 use crate::array::{ArrayViewMut, Layout, format_shape};
+use crate::choice::{Backend, Casting};
 use crate::codegen::permission;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Graph, Scalars, Shapes};
-use crate::options::{Backend, Casting, Limits, Options};
+use crate::limits::Limits;
+use crate::options::Options;
 use crate::plan::{Overlap, Place, Request};
 use crate::runtime::{self, Schedule};
 use crate::value::Value;
@@ -58,17 +60,19 @@ impl Prepared {
             inputs: &inputs,
             outputs: &outputs,
             overlaps: &overlaps,
-            options,
+            limits: &options.limits,
+            fuse: options.fuse,
         };
         // A run in place cannot start over in the interpreter, so it must know beforehand.
         let compiles = options.backend != Backend::Interpreter;
         if compiles && !overlaps.is_empty() {
             permission::probe();
         }
-        let schedule = match compiles.then(|| Schedule::new(request)).transpose() {
-            Err(error) if falls_back(options, &error) => None,
-            schedule => schedule?,
-        };
+        let schedule =
+            match compiles.then(|| Schedule::new(request, options.resources())).transpose() {
+                Err(error) if falls_back(options, &error) => None,
+                schedule => schedule?,
+            };
         let results = match &schedule {
             Some(schedule) => schedule.results().to_vec(),
             None => {

@@ -4,12 +4,15 @@ use std::ops::ControlFlow;
 
 use super::Prepared;
 use crate::array::{ArrayView, ArrayViewMut, Layout, Strides, element_count};
-use crate::cancel::{Monitor, Pulse};
+use crate::cancel::Monitor;
+use crate::choice::Backend;
 use crate::error::{Error, ErrorKind, Result};
 use crate::expression::Expression;
 use crate::float_mode::DefaultFloatMode;
+use crate::interp::{self, Pulse};
 use crate::ir::{Graph, NodeKind, Scalars, Shapes};
-use crate::options::{Backend, Limits, Options};
+use crate::limits::Limits;
+use crate::options::Options;
 use crate::runtime::{self, Report};
 use crate::value::Value;
 
@@ -80,8 +83,7 @@ impl Run<'_> {
         let _mode = DefaultFloatMode::enter();
         let Prepared { graph, shapes, limits, .. } = self.prepared;
         let pulse = Pulse::new(monitor, interpreted_steps(graph, shapes) as f64);
-        let results =
-            crate::interp::evaluate(graph, shapes, self.inputs, self.scalars, limits, &pulse)?;
+        let results = interp::evaluate(graph, shapes, self.inputs, self.scalars, limits, &pulse)?;
         let mut report = Report::default();
         for (result, output) in results.iter().zip(outputs) {
             let moving = result.shape().iter().zip(result.strides());

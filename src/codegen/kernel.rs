@@ -6,9 +6,9 @@ use super::clock::timed;
 use super::code::Code;
 use super::unroll::unroll;
 use super::{cranelift, estimate};
+use crate::choice::{Isa, Stage};
 use crate::error::Result;
 use crate::lanes::{Path, Program};
-use crate::options::{Isa, Stage};
 
 /// The code generators that a kernel may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,9 +3,9 @@
 use super::code::{Executable, MAX_FRAME_BYTES};
 use super::unroll::unroll;
 use super::{Machine, cranelift};
+use crate::choice::Isa;
 use crate::error::{Error, Result};
 use crate::lanes::{Path, Program, Type};
-use crate::options::Isa;
 
 /// What the code returns in its first register when it has no answer: for a rare lane, a fault
 /// or a floating-point mode that is not the default. It is a NaN as either float. A true result

@@ -44,7 +44,7 @@ impl Oracle<'_> {
         for &result in &self.graph.results {
             demands[result.index()] = Demand::All(self.size(result));
         }
-        for node in self.nodes().rev() {
+        for node in self.graph.ids().rev() {
             let (earlier, later) = demands.split_at_mut(node.index());
             let (kind, demand) = (&self.graph[node].kind, &mut later[0]);
             if let Demand::Only(positions) = demand {

@@ -11,17 +11,18 @@ mod demand;
 mod math;
 pub(crate) mod number;
 mod ops;
+mod pulse;
 mod reduce;
 
 use smallvec::SmallVec;
 
 pub(crate) use self::demand::Demand;
-use crate::array::{Array, Shape};
-use crate::cancel::Pulse;
+pub(crate) use self::pulse::Pulse;
+use crate::array::{Array, Shape, unravel};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{AxisMap, Fault, Graph, NodeId, NodeKind, Op, Scalars, Shapes};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::value::Value;
 
 /// The graph's results, in C order.
@@ -36,11 +37,11 @@ pub(crate) fn evaluate(
     let oracle = Oracle { graph, shapes, inputs, scalars };
     let demands = oracle.demands()?;
     let mut last_reader = vec![None; graph.nodes.len()];
-    for node in oracle.nodes() {
+    for node in oracle.graph.ids() {
         graph[node].kind.operands().iter().for_each(|it| last_reader[it.index()] = Some(node));
     }
     // A complex node holds nothing itself, so its parts are kept.
-    let pairs = oracle.nodes().filter(|&node| graph[node].dtype.is_complex());
+    let pairs = oracle.graph.ids().filter(|&node| graph[node].dtype.is_complex());
     let kept = pairs.chain(graph.results.iter().copied()).flat_map(|node| graph.parts(node));
     kept.for_each(|node| last_reader[node.index()] = None);
 
@@ -50,7 +51,7 @@ pub(crate) fn evaluate(
         oracle.leaf(node, position).unwrap_or_else(stored)
     };
     let mut held = 0;
-    for node in oracle.nodes().filter(|&node| oracle.is_computed(node)) {
+    for node in oracle.graph.ids().filter(|&node| oracle.is_computed(node)) {
         let demand = &demands[node.index()];
         // Results were counted before the call.
         if last_reader[node.index()].is_some() {
@@ -91,10 +92,6 @@ pub(crate) struct Oracle<'a> {
 }
 
 impl Oracle<'_> {
-    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
-        (0..self.graph.nodes.len() as u32).map(NodeId)
-    }
-
     /// How many elements a node has.
     pub fn size(&self, node: NodeId) -> usize {
         product(self.shapes.of(node))
@@ -206,15 +203,6 @@ impl Oracle<'_> {
         };
         (0..product(&lengths)).map(move |nth| first + ravel(unravel(nth, &lengths), operand_shape))
     }
-}
-
-/// The index of the element at `position`.
-pub(crate) fn unravel(mut position: usize, shape: &[usize]) -> Shape {
-    let mut index = Shape::from_slice(shape);
-    for (at, extent) in index.iter_mut().zip(shape).rev() {
-        (*at, position) = (position % extent, position / extent);
-    }
-    index
 }
 
 /// The position of the element at `index`.

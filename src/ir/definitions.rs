@@ -10,7 +10,7 @@ use super::Function;
 use super::inline::Template;
 use super::resolve::dtype_named;
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::syntax::{self, ExprKind};
 use crate::value::Scalar;
 

@@ -13,7 +13,7 @@ use super::Definitions;
 use super::inline::Template;
 use super::resolve::{Program, Term, TermId};
 use crate::error::{Error, ErrorKind, Result, Span};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::syntax::{Binary, Unary};
 use crate::value::Scalar;
 

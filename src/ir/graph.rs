@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::host::Host;
 use super::{Axes, Callback, Op, View, bits, promote, weak};
-use crate::array::{Shape, format_shape};
+use crate::array::{Shape, format_shape, unravel};
 use crate::dtype::{DType, Kind};
 use crate::error::{Error, ErrorKind, Span};
 
@@ -156,6 +156,10 @@ impl NodeKind {
 }
 
 impl Graph {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
     /// The real nodes that hold a value: its two parts, or else itself.
     pub fn parts(&self, node: NodeId) -> SmallVec<[NodeId; 2]> {
         match self[node].kind {
@@ -192,11 +196,7 @@ impl Graph {
         let node = &self[fault.node];
         let operand = *node.kind.operands().last().expect("a fault has an operand");
         let value = weak::show(&bits::decode(fault.bits, self[operand].dtype));
-        let mut index = Shape::from_slice(shape);
-        let mut position = fault.position;
-        for extent in index.iter_mut().rev() {
-            (position, *extent) = (position / *extent, position % *extent);
-        }
+        let index = unravel(fault.position, shape);
         let culprit = match index[..] {
             [] => value,
             [index] => format!("{value} at index {index}"),

@@ -15,7 +15,7 @@ use crate::array::format_shape;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Span, abridged};
 use crate::float_mode::DefaultFloatMode;
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::syntax::{Binary, Comparison, Unary};
 use crate::value::{Scalar, Value};
 

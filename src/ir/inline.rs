@@ -3,7 +3,7 @@
 use super::Definitions;
 use super::resolve::{Program, Term, TermId, resolve};
 use crate::error::{Error, ErrorKind, Result, Span};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::syntax;
 
 #[derive(Debug)]

@@ -1,8 +1,8 @@
 //! NumPy 2's promotion rules, with `bfloat16` as ml_dtypes has it.
 
 use super::InputType;
+use crate::choice::Casting;
 use crate::dtype::{DType, Kind};
-use crate::options::Casting;
 
 /// Each dtype comes before all those that it converts to safely.
 const LADDER: [DType; 15] = {

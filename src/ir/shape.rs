@@ -3,7 +3,7 @@
 use super::{Axes, AxisMap, AxisSet, Graph, NodeId, NodeKind, Scalars, View};
 use crate::array::{Shape, element_count, format_shape};
 use crate::error::{Error, ErrorKind, Result, abridged};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::value::Value;
 
 /// The shapes of a graph's nodes, with every index and axis resolved and checked.

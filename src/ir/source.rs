@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use super::Definitions;
 use super::Graph;
 use super::resolve::{Program, resolve};
 use super::typing::Typer;
+use crate::choice::{Casting, Dialect};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 use crate::float_mode::DefaultFloatMode;
-use crate::options::{Casting, Dialect, Limits, Options};
+use crate::limits::Limits;
 use crate::syntax;
 use crate::value::{Scalar, Value};
 
@@ -73,10 +75,15 @@ pub(crate) struct Source {
 
 impl Source {
     /// Parses `text`. Of `pi`, `inf` and `nan`, those in `bound` are variables.
-    pub fn parse(text: &str, bound: &[&str], options: &Options) -> Result<Source> {
-        let Options { definitions, limits, dialect, .. } = options;
+    pub fn parse(
+        text: &str,
+        bound: &[&str],
+        definitions: &Definitions,
+        limits: &Limits,
+        dialect: Dialect,
+    ) -> Result<Source> {
         let program = resolve(&syntax::parse(text, limits)?, bound, definitions, limits)?;
-        Ok(Source { program, dialect: *dialect })
+        Ok(Source { program, dialect })
     }
 
     /// The variables, in order of first use.

@@ -10,7 +10,7 @@ use num_traits::{FromPrimitive, Signed, ToPrimitive, Zero};
 
 use super::{Component, weak_complex};
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::syntax::{Binary, Unary};
 use crate::value::Scalar;
 

@@ -43,7 +43,7 @@ impl Fusion {
 
     /// As `parts`, for a real node.
     fn value(&mut self, arrays: &mut Arrays<'_>, node: NodeId, map: IndexMap) -> Result<TermId> {
-        let request @ Request { graph, shapes, options, .. } = arrays.request;
+        let request @ Request { graph, shapes, limits, .. } = arrays.request;
         let root = (node, map);
         let mut pending = vec![root.clone()];
         while let Some(key @ (node, map)) = pending.last() {
@@ -73,7 +73,7 @@ impl Fusion {
                         None => self.compute(arrays, node, terms, map),
                     };
                     self.values.insert(key.clone(), term);
-                    check_growth(self.values.len(), options.limits.nodes)?;
+                    check_growth(self.values.len(), limits.nodes)?;
                 }
             }
         }

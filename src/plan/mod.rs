@@ -22,7 +22,7 @@ use smallvec::SmallVec;
 use crate::array::{Layout, Shape, Strides};
 use crate::error::Result;
 use crate::ir::{AxisSet, Graph, NodeId, Shapes};
-use crate::options::Options;
+use crate::limits::Limits;
 
 /// Everything that a plan depends on.
 #[derive(Clone, Copy)]
@@ -34,7 +34,9 @@ pub(crate) struct Request<'a> {
     /// Empty if the results are new arrays.
     pub outputs: &'a [Layout],
     pub overlaps: &'a [Overlap],
-    pub options: &'a Options,
+    pub limits: &'a Limits,
+    /// Without it, each operation has a kernel of its own.
+    pub fuse: bool,
 }
 
 impl Request<'_> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::fusion::{Fusion, Parts};
 use super::order::memory_order;
 use super::region::{Region, through_broadcast};
-use super::storage::{Storage, Stored, check_growth, ids};
+use super::storage::{Storage, Stored, check_growth};
 use super::{Check, Kernel, Place, Plan, Reducer, Request, Reuse};
 use crate::array::{Layout, Shape};
 use crate::dtype::DType;
@@ -74,7 +74,7 @@ pub(super) fn plan(request: Request<'_>, reuse: Reuse, staged: &[bool]) -> Resul
         while !left.is_empty() {
             let kernel = arrays.kernel(loops.clone(), &mut left, staged)?;
             terms += kernel.formula.terms.len();
-            check_growth(terms, request.options.limits.nodes)?;
+            check_growth(terms, request.limits.nodes)?;
             arrays.plan.kernels.push(kernel);
         }
     }
@@ -94,7 +94,7 @@ fn group<'a>(
         let loops = Loops { pass: *pass, writes: false, shape, reduced: Some(u64::MAX) };
         kernels.entry(loops).or_default().push(Job::Check(*node, region));
     }
-    for (node, stored) in ids(graph).zip(&storage.stored) {
+    for (node, stored) in graph.ids().zip(&storage.stored) {
         let Some(&Stored { ref region, pass }) = stored.as_ref() else { continue };
         if let NodeKind::Reduce(_, operand, _) = graph[node].kind
             && request.folds(node)

@@ -53,7 +53,7 @@ impl Storage {
         })?;
 
         let mut passes = vec![0; graph.nodes.len()];
-        for node in ids(graph) {
+        for node in graph.ids() {
             let ready = |it: &NodeId| passes[it.index()] + usize::from(apart[it.index()]);
             passes[node.index()] = graph[node].kind.operands().iter().map(ready).max().unwrap_or(0);
         }
@@ -61,7 +61,7 @@ impl Storage {
             let region = regions[node.index()].first().filter(|_| apart[node.index()])?;
             Some(Stored { region: region.clone(), pass: passes[node.index()] })
         };
-        let stored: Vec<_> = ids(graph).map(stored).collect();
+        let stored: Vec<_> = graph.ids().map(stored).collect();
         let checks = checks(request, shapes, &passes)?;
 
         // Results of one shape share a pass, and none is written while a check could still fail.
@@ -98,7 +98,7 @@ impl Storage {
         for (node, &pass) in graph.results.iter().zip(&self.result_passes) {
             extend(&mut uses[node.index()], (pass, pass));
         }
-        for node in ids(graph).rev() {
+        for node in graph.ids().rev() {
             let (first, last) = uses[node.index()];
             let stored = &mut self.stored[node.index()];
             let regions = &regions[node.index()];
@@ -119,10 +119,6 @@ impl Storage {
     }
 }
 
-pub(super) fn ids(graph: &Graph) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
-    (0..graph.nodes.len() as u32).map(NodeId)
-}
-
 fn hull(regions: &[Region]) -> Option<Region> {
     regions.iter().cloned().reduce(|hull, region| hull.hull(&region))
 }
@@ -130,7 +126,7 @@ fn hull(regions: &[Region]) -> Option<Region> {
 /// Whether each node gets a pass apart from its users, and what computing it in place costs.
 /// Long reductions do, and so do costly values that broadcasting would repeat many times.
 fn worth_a_pass(request: Request<'_>, reuse: Reuse) -> (Vec<bool>, Vec<u32>) {
-    let Request { graph, shapes, options, .. } = request;
+    let Request { graph, shapes, fuse, .. } = request;
     let count = |node: NodeId| crate::array::element_count(shapes.of(node)).unwrap_or(usize::MAX);
     let mut apart = vec![false; graph.nodes.len()];
     let mut costs = vec![0; graph.nodes.len()];
@@ -138,7 +134,7 @@ fn worth_a_pass(request: Request<'_>, reuse: Reuse) -> (Vec<bool>, Vec<u32>) {
     let mut holds_unrolled = vec![false; graph.nodes.len()];
     let mut users = vec![0_u32; graph.nodes.len()];
     graph.nodes.iter().flat_map(|it| it.kind.operands()).for_each(|it| users[it.index()] += 1);
-    for node in ids(graph) {
+    for node in graph.ids() {
         let (kind, unrolled) = (&graph[node].kind, request.unrolled(node));
         let mut cost = own_cost(kind);
         for &operand in kind.operands() {
@@ -151,7 +147,7 @@ fn worth_a_pass(request: Request<'_>, reuse: Reuse) -> (Vec<bool>, Vec<u32>) {
                 && costs[index] >= COSTLY
                 && repeats.saturating_mul(costs[index] as usize) >= PASS_OVERHEAD
                 && (small || follows_reduction[index]);
-            apart[index] |= !options.fuse && own_cost(&graph[operand].kind) > 0;
+            apart[index] |= !fuse && own_cost(&graph[operand].kind) > 0;
             // Written out, a reduction is not repeated, and does not repeat much.
             apart[index] |= holds_unrolled[index] && (own > 1 && repeats > 0 || unrolled.is_some());
             let is_kept = reuse == Reuse::Keep && users[index] > 1 && costs[index] >= 2 * COSTLY;
@@ -162,7 +158,7 @@ fn worth_a_pass(request: Request<'_>, reuse: Reuse) -> (Vec<bool>, Vec<u32>) {
             cost = if apart[index] { cost } else { cost.saturating_add(costs[index]) };
         }
         if let NodeKind::Reduce(_, operand, _) = *kind {
-            apart[node.index()] = count(operand) > 0 && (unrolled.is_none() || !options.fuse);
+            apart[node.index()] = count(operand) > 0 && (unrolled.is_none() || !fuse);
             follows_reduction[node.index()] = true;
             holds_unrolled[node.index()] = unrolled.is_some();
             cost =
@@ -195,7 +191,7 @@ fn demand(
     result_shapes: &[&[usize]],
     mut settle: impl FnMut(NodeId, &mut Regions),
 ) -> Result<Vec<Regions>> {
-    let Request { graph, shapes, options, .. } = request;
+    let Request { graph, shapes, limits, .. } = request;
     let mut demand = vec![Regions::new(); graph.nodes.len()];
     for (&node, shape) in graph.results.iter().zip(result_shapes) {
         if !shape.contains(&0) {
@@ -203,14 +199,14 @@ fn demand(
         }
     }
     let mut total = 0;
-    for node in ids(graph).rev() {
+    for node in graph.ids().rev() {
         let (operands, rest) = demand.split_at_mut(node.index());
         let regions = &mut rest[0];
         regions.sort_unstable();
         regions.dedup();
         settle(node, regions);
         total += regions.len();
-        check_growth(total, options.limits.nodes).map_err(|error| error.at(graph[node].span))?;
+        check_growth(total, limits.nodes).map_err(|error| error.at(graph[node].span))?;
         for &operand in graph[node].kind.operands() {
             let needed =
                 regions.iter().filter_map(|it| it.of_operand(graph, shapes, node, operand));
@@ -239,7 +235,7 @@ fn checks(
 ) -> Result<Vec<(NodeId, Stored)>> {
     let graph = request.graph;
     let mut at_risk = vec![false; graph.nodes.len()];
-    for node in ids(graph) {
+    for node in graph.ids() {
         let inherited = graph[node].kind.operands().iter().any(|it| at_risk[it.index()]);
         at_risk[node.index()] = inherited || graph.can_fault(node);
     }
@@ -249,7 +245,7 @@ fn checks(
     let regions = demand(request, result_shapes, |node, regions| {
         regions.retain(|_| at_risk[node.index()]);
     })?;
-    let fallible = ids(graph).zip(regions).filter(|&(node, _)| graph.can_fault(node));
+    let fallible = graph.ids().zip(regions).filter(|&(node, _)| graph.can_fault(node));
     let checks = fallible.flat_map(|(node, regions)| {
         regions.into_iter().map(move |region| (node, Stored { region, pass: passes[node.index()] }))
     });

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use once_cell::race::OnceBox;
 
+use crate::choice::{Backend, Isa};
 use crate::codegen::{Machine, permission};
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::{Backend, Isa, Options};
 
 /// What this machine offers.
 #[derive(Clone, Debug)]
@@ -105,9 +105,17 @@ pub fn set_num_threads(threads: usize) {
     self::threads().store(threads.max(1), Ordering::Relaxed);
 }
 
-impl Options {
-    /// The code generators that these options allow here, or an error if none can run.
-    pub(crate) fn machine(&self) -> Result<Machine> {
+/// How much of the machine a caller allows.
+#[derive(Clone, Copy)]
+pub(crate) struct Resources {
+    pub backend: Backend,
+    pub isa: Option<Isa>,
+    pub threads: Option<usize>,
+}
+
+impl Resources {
+    /// The code generators that this leaves, or an error if none can run.
+    pub fn machine(self) -> Result<Machine> {
         let features @ &Features { isa, .. } = detected()?;
         if let Some(reason) = features.obstacle() {
             return Err(Error::cannot_compile(reason));

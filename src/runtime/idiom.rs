@@ -50,9 +50,11 @@ impl Idiom {
             let first = |stream: usize| cursors[stream].at(row, columns.start);
             let (target, bytes) = (first(self.target), columns.len() * self.size);
             // SAFETY: both streams have these elements, side by side.
-            match self.source {
-                Source::Stream(source) => unsafe { target.copy_from(first(source), bytes) },
-                Source::Byte(byte) => unsafe { target.write_bytes(byte, bytes) },
+            unsafe {
+                match self.source {
+                    Source::Stream(source) => target.copy_from(first(source), bytes),
+                    Source::Byte(byte) => target.write_bytes(byte, bytes),
+                }
             }
         }
     }

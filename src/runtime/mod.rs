@@ -21,6 +21,7 @@ mod streaming;
 mod sweep;
 mod tasks;
 
+pub(crate) use host::Resources;
 pub use host::{Features, features, num_threads, set_num_threads};
 pub use report::Report;
 pub(crate) use schedule::Schedule;
@@ -29,9 +30,6 @@ use smallvec::SmallVec;
 
 use crate::array::{Array, ArrayViewMut, Layout};
 use crate::error::Result;
-use crate::ir::{Graph, Scalars, Shapes};
-use crate::options::Options;
-use crate::plan::Request;
 use crate::value::Value;
 
 pub(crate) type Addresses = SmallVec<[*mut u8; 16]>;
@@ -50,23 +48,6 @@ pub(crate) fn addresses(inputs: &[Value<'_>], outputs: &[ArrayViewMut<'_>]) -> A
     }
     outputs.iter().for_each(|output| addresses.push(output.as_view().as_ptr().cast_mut()));
     addresses
-}
-
-/// Compiles and runs a graph once, into new arrays.
-pub(crate) fn evaluate(
-    graph: &Graph,
-    shapes: &Shapes,
-    inputs: &[Value<'_>],
-    scalars: &Scalars,
-    options: &Options,
-) -> Result<(Vec<Array>, Report)> {
-    let layouts = layouts(inputs);
-    let request = Request { graph, shapes, inputs: &layouts, outputs: &[], overlaps: &[], options };
-    let schedule = Schedule::new(request)?;
-    with_new_arrays(schedule.results(), |outputs| {
-        // SAFETY: the schedule was made for these inputs, and the outputs have its layouts.
-        unsafe { schedule.run(graph, shapes, &addresses(inputs, outputs), scalars, None) }
-    })
 }
 
 /// Allocates arrays with dense `layouts`, which `fill` must write in full unless it fails.

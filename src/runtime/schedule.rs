@@ -8,13 +8,14 @@ use super::bands::Bands;
 use super::pass::{Origins, Pass};
 use super::scratch::{Scratch, ScratchPlan};
 use super::tasks::Crew;
-use super::{Report, host};
+use super::{Report, Resources, host};
 use crate::array::{ArrayView, Layout, format_shape};
 use crate::cancel::Monitor;
+use crate::choice::Stage;
 use crate::error::Result;
 use crate::float_mode::DefaultFloatMode;
 use crate::ir::{Fault, Graph, Scalars, Shapes};
-use crate::options::{Limits, Stage};
+use crate::limits::Limits;
 use crate::plan::{Check, Place, Plan, Request, Reuse};
 
 /// A shorter call is over before a monitor has anything to say, in nanoseconds.
@@ -44,25 +45,24 @@ struct Places<'a> {
 unsafe impl Sync for Places<'_> {}
 
 impl Schedule {
-    pub fn new(request: Request<'_>) -> Result<Schedule> {
-        let mut schedule = Schedule::with(request, Reuse::Recompute)?;
+    pub fn new(request: Request<'_>, resources: Resources) -> Result<Schedule> {
+        let mut schedule = Schedule::with(request, resources, Reuse::Recompute)?;
         if schedule.bands.is_some() {
-            let keeping = Schedule::with(request, Reuse::Keep)?;
+            let keeping = Schedule::with(request, resources, Reuse::Keep)?;
             schedule = if keeping.bands.is_some() { keeping } else { schedule };
         }
-        schedule.check_limits(&request.options.limits, request.outputs.is_empty())?;
+        schedule.check_limits(request.limits, request.outputs.is_empty())?;
         Ok(schedule)
     }
 
-    fn with(request: Request<'_>, reuse: Reuse) -> Result<Schedule> {
-        let (options, plan) = (request.options, Plan::new(request, reuse)?);
-        let machine = options.machine()?;
+    fn with(request: Request<'_>, resources: Resources, reuse: Reuse) -> Result<Schedule> {
+        let (plan, machine) = (Plan::new(request, reuse)?, resources.machine()?);
         let passes: Vec<Pass> = plan.kernels.iter().map(|it| Pass::new(it, machine)).collect();
         // A band's copy into an overlapping output would come before the next band's reads.
         let bands =
-            (options.fuse && request.overlaps.is_empty()).then(|| Bands::find(&plan, &passes));
+            (request.fuse && request.overlaps.is_empty()).then(|| Bands::find(&plan, &passes));
         let nanoseconds = passes.iter().map(|pass| pass.nanoseconds).sum();
-        let (bands, threads) = (bands.flatten(), options.threads);
+        let (bands, threads) = (bands.flatten(), resources.threads);
         let scratch = ScratchPlan::new(&plan, bands.as_ref());
         Ok(Schedule { plan, passes, bands, scratch, threads, nanoseconds })
     }

@@ -25,7 +25,8 @@ pub(super) fn compile(
         return Ok(None);
     }
     let options = call.expression.options();
-    let request = Request { graph, shapes, inputs, outputs: results, overlaps: &[], options };
+    let (limits, fuse) = (&options.limits, options.fuse);
+    let request = Request { graph, shapes, inputs, outputs: results, overlaps: &[], limits, fuse };
     let plan = Plan::new(request, Reuse::Recompute)?;
 
     let registers = |dtypes: &[DType]| -> Vec<_> {
@@ -51,7 +52,7 @@ pub(super) fn compile(
     let program = Program::new(&formula, &vec![Access::Dense; ports.len()]);
     let (parameters, results) = (registers(parameters), registers(&[result]));
     let interface = Interface { parameters, results, ports };
-    match ScalarCode::new(&program, &interface, options.machine()?) {
+    match ScalarCode::new(&program, &interface, options.resources().machine()?) {
         // The array path knows whether the interpreter may stand in.
         Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
         code => code.map(Some),

@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{Binary, Comparison, Unary, number};
 use crate::error::{Error, ErrorKind, Result, Span};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::value::Scalar;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use num_complex::Complex;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::value::Scalar;
 
 /// The length of the literal that `text` starts with, with any letters that cling to it.

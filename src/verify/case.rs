@@ -9,12 +9,12 @@ use super::program::Program;
 use super::tolerance::same;
 use super::values::show;
 use super::{Sample, Summary, check};
-use crate::array::{Array, format_shape};
+use crate::array::{Array, format_shape, unravel};
+use crate::choice::{Backend, Isa};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 use crate::expression::Expression;
-use crate::interp::unravel;
-use crate::options::{Backend, Isa, Options};
+use crate::options::Options;
 use crate::runtime::features;
 use crate::value::{Scalar, Value};
 

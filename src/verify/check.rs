@@ -7,12 +7,12 @@
 use super::probe::Probe;
 use super::tolerance::{agrees, same};
 use super::values::show;
-use crate::array::{Array, format_shape};
+use crate::array::{Array, format_shape, unravel};
+use crate::choice::Backend;
 use crate::error::{Error, ErrorKind, Result};
 use crate::expression::Expression;
-use crate::interp::{Demand, Oracle, unravel};
+use crate::interp::{Demand, Oracle};
 use crate::ir::{NodeId, NodeKind, Shapes};
-use crate::options::Backend;
 use crate::runtime::Report;
 use crate::value::Value;
 
@@ -59,7 +59,7 @@ fn compare(expression: &Expression, inputs: &[Value<'_>]) -> Result<Summary> {
     let probe = Probe::run(oracle, &demands, options)?;
 
     let mut summary = Summary::default();
-    for node in oracle.nodes().filter(|&node| oracle.is_computed(node)) {
+    for node in oracle.graph.ids().filter(|&node| oracle.is_computed(node)) {
         let demand = &demands[node.index()];
         if let Some(expected) = check_node(oracle, &probe, node, demand)? {
             return Err(match fused {
@@ -178,7 +178,7 @@ mod tests {
         let (wrong, demands) = (Oracle { inputs: &other, ..oracle }, oracle.demands().unwrap());
         let probe = Probe::run(wrong, &demands, expression.options()).unwrap();
         let check = |node: NodeId| check_node(oracle, &probe, node, &demands[node.index()]).err();
-        let error = oracle.nodes().find_map(check).unwrap();
+        let error = oracle.graph.ids().find_map(check).unwrap();
         assert_eq!((error.kind(), error.span()), (ErrorKind::Internal, Some(4..10)));
         let detail = "from int8(7), int8(2), compiled code gives 4 and the interpreter gives 3";
         assert!(error.message().ends_with(&format!("at (1,): {detail}")), "{error}");

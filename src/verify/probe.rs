@@ -3,11 +3,11 @@
 use smallvec::smallvec;
 
 use crate::array::Array;
+use crate::call;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interp::{Demand, Oracle};
 use crate::ir::{Graph, Node, NodeId, NodeKind, Op, Overflow, Reduction, Shapes};
 use crate::options::Options;
-use crate::runtime;
 use crate::value::Value;
 
 /// What compiled code gives for each node of a graph.
@@ -28,10 +28,10 @@ impl Probe {
             if graph.results.is_empty() {
                 return Ok(Vec::new());
             }
-            let shapes = Shapes::infer(graph, inputs, oracle.scalars, &options.limits)?;
-            Ok(runtime::evaluate(graph, &shapes, inputs, oracle.scalars, options)?.0)
+            let shapes = &Shapes::infer(graph, inputs, oracle.scalars, &options.limits)?;
+            call::evaluate(graph, shapes, inputs, oracle.scalars, options)
         };
-        let (cuts, others): (Vec<_>, Vec<_>) = (oracle.nodes())
+        let (cuts, others): (Vec<_>, Vec<_>) = (oracle.graph.ids())
             .filter(|&node| oracle.is_computed(node) && demands[node.index()].len() > 0)
             .partition(|&node| depends_on_order(&oracle.graph[node]));
 
@@ -59,7 +59,7 @@ impl Probe {
         let other_values = evaluate(&graph, &inputs).map_err(unexpected)?;
         drop(inputs);
 
-        let mut values: Vec<_> = oracle.nodes().map(|_| None).collect();
+        let mut values: Vec<_> = oracle.graph.ids().map(|_| None).collect();
         for (node, value) in cuts.iter().zip(cut_values).chain(others.iter().zip(other_values)) {
             values[node.index()] = Some(value);
         }
@@ -87,7 +87,7 @@ pub(super) fn depends_on_order(node: &Node) -> bool {
 fn without_faults(graph: &Graph) -> (Graph, Vec<NodeId>) {
     let (mut total, mut renumbered) = (graph.clone(), Vec::new());
     total.nodes.clear();
-    for (id, node) in (0..).map(NodeId).zip(&graph.nodes) {
+    for (id, node) in graph.ids().zip(&graph.nodes) {
         let mut add = |kind| {
             total.nodes.push(Node { kind, ..node.clone() });
             NodeId(total.nodes.len() as u32 - 1)

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::program::Term;
 use super::{Case, Sample};
+use crate::choice::Backend;
 use crate::error::Error;
 use crate::expression::Expression;
-use crate::options::{Backend, Options};
+use crate::options::Options;
 
 /// A change that makes a case simpler, so that no series of them is endless.
 type Step = Box<dyn Fn(&mut Case)>;

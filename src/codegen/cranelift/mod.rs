@@ -21,8 +21,8 @@ use once_cell::race::OnceBox;
 use super::code::{Executable, internal};
 use super::scalar::Interface;
 use super::vector_loop::VectorLoop;
+use crate::choice::Isa;
 use crate::error::Result;
-use crate::options::Isa;
 
 pub(super) const REGISTER_BYTES: usize = 16;
 

@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use super::machine::{Class, Freedom, Operand, Value};
 use super::select::{Selector, register_size};
 use super::table::Opcode;
+use crate::choice::Isa;
 use crate::codegen::vector_loop::{Operation, Register, Step};
 use crate::lanes::{Primitive, Type};
-use crate::options::Isa;
 
 /// The truth tables of the three sources themselves.
 const SOURCES: [u8; 3] = [0xf0, 0xcc, 0xaa];

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::encode::Argument;
 use super::frame::Element;
 use super::table::Opcode;
+use crate::choice::Isa;
 use crate::lanes::Type;
-use crate::options::Isa;
 
 /// The contents of a vector or mask register. Only a [`Carry`] is assigned more than once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -29,8 +29,8 @@ use std::fmt::{self, Write};
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 
 use super::vector_loop::VectorLoop;
+use crate::choice::Isa;
 use crate::lanes::Target;
-use crate::options::Isa;
 use frame::Frame;
 
 /// Which primitives have instructions at this level.

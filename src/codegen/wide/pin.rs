@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::machine::{Class, Freedom, Home, Machine, Operand, Part, Value};
-use crate::options::Isa;
+use crate::choice::Isa;
 
 /// The number of `k0`. The vector registers come before it.
 pub(super) const FIRST_MASK: u8 = 32;

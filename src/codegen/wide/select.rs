@@ -10,9 +10,9 @@ use super::machine::Operand::{Either, Fixed, Predicate};
 use super::machine::{Carry, Class, Freedom, Home, Machine, Operand, Part, Value};
 use super::table::{self, Opcode, Recipe};
 use super::{Tuning, Unsupported};
+use crate::choice::Isa;
 use crate::codegen::vector_loop::{Operation, Register, Step, VectorLoop, ramp_byte};
 use crate::lanes::{Access, Primitive, Type};
-use crate::options::Isa;
 
 pub(super) struct Selector<'a> {
     pub body: &'a VectorLoop,

@@ -2,8 +2,8 @@
 
 use iced_x86::Code::{self, *};
 
+use crate::choice::Isa;
 use crate::lanes::{Primitive, Rounding, Shift, Sign, Type};
-use crate::options::Isa;
 
 /// One instruction at every register size.
 ///

@@ -6,11 +6,11 @@
 use memmap2::MmapMut;
 
 use super::{Tuning, assemble, target};
+use crate::choice::Isa;
 use crate::codegen::vector_loop::{
     Carry, Cursor, Entry, Operation, Register, Step, Stop, VectorLoop,
 };
 use crate::lanes::{Access, Primitive, Rounding, Shift, Sign, Type};
-use crate::options::Isa;
 
 const ROWS: usize = 3;
 const COLUMNS: usize = 256;

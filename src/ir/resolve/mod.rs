@@ -13,7 +13,7 @@ use self::names::{attribute, constant, dtype, dtype_argument, numpy_constant};
 pub(super) use self::program::{Program, Term, TermId};
 use super::Definitions;
 use crate::error::{Error, ErrorKind, Result, Span};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::syntax::{ExprId, ExprKind, Target, Tree, Unary};
 use crate::value::Scalar;
 

@@ -8,7 +8,7 @@ use super::names::unknown_variable;
 use crate::dtype::DType;
 use crate::error::{Error, Result, Span};
 use crate::ir::{Callback, Function};
-use crate::options::Limits;
+use crate::limits::Limits;
 use crate::syntax::{Binary, Unary};
 use crate::value::Scalar;
 

@@ -6,13 +6,13 @@
 use smallvec::SmallVec;
 
 use super::{Operand, Typer, type_error};
+use crate::choice::Dialect;
 use crate::dtype::DType::{self, *};
 use crate::error::Result;
 use crate::ir::functions::{Function, Group};
 use crate::ir::host::Weak;
 use crate::ir::resolve::TermId;
 use crate::ir::{InputType, NodeId};
-use crate::options::Dialect;
 use crate::value::Scalar;
 
 /// Operands meet in the later of their dtypes, so `int64` and `float32` give `float32`.

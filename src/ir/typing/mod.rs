@@ -19,9 +19,10 @@ use super::host::{Operation, Recorder, Weak};
 use super::resolve::{Program, Term, TermId};
 use super::{Callback, Function, Graph, InputType, NodeId, NodeKind, View, bits, promote, weak};
 use crate::array::Shape;
+use crate::choice::{Casting, Dialect};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, Span, abridged};
-use crate::options::{Casting, Dialect, Limits};
+use crate::limits::Limits;
 use crate::syntax::Comparison;
 use crate::value::{Scalar, Value};
 

@@ -12,7 +12,7 @@ use super::tree::Expr;
 use super::{Binary, ExprId, ExprKind, Name, Target, Tree, Unary, error};
 use crate::error::{Error, ErrorKind, Result, Span};
 use crate::float_mode::DefaultFloatMode;
-use crate::options::Limits;
+use crate::limits::Limits;
 
 pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Tree> {
     let most_bytes = limits.source_bytes.min(u32::MAX as usize);
