@@ -60,7 +60,7 @@ impl Code {
     ///
     /// # Safety
     ///
-    /// The ranges are whole rounds and not empty, and each stream has an element at each index.
+    /// The ranges hold at least one round, and each stream has an element at each index.
     #[inline]
     pub unsafe fn run(
         &self,

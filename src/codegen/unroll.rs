@@ -27,8 +27,6 @@ struct Unroller<'a> {
     output: VectorLoop,
     known: FxHashMap<(Section, Step), Register>,
     values: Vec<Parts>,
-    /// The columns of the row before this round, in every lane of each type that counts them.
-    columns_passed: FxHashMap<Type, Register>,
     /// Where values that differ between lanes go, and how many lanes they cover.
     section: Section,
     lanes: usize,
@@ -38,9 +36,8 @@ struct Unroller<'a> {
 pub(super) fn unroll(program: &Program, lanes: usize, register_bytes: usize) -> VectorLoop {
     let output = VectorLoop { lanes, streams: program.streams.clone(), ..VectorLoop::default() };
     let values = vec![Parts::new(); program.instructions.len()];
-    let ((known, columns_passed), section) = (Default::default(), Section::Body);
-    let mut unroller =
-        Unroller { program, register_bytes, output, known, values, columns_passed, section, lanes };
+    let (known, section) = (FxHashMap::default(), Section::Body);
+    let mut unroller = Unroller { program, register_bytes, output, known, values, section, lanes };
     let state = unroller.body();
     unroller.row_end(state);
     unroller.output
@@ -53,12 +50,11 @@ impl Unroller<'_> {
         let mut current = Vec::new();
         for accumulator in &program.accumulators {
             let ty = program[accumulator.stepped].ty;
-            current.push(self.each_part(ty, |this, _, _| this.carried(ty)));
-        }
-        let counters = program.instructions.iter().filter(|it| it.primitive == Primitive::Column);
-        for ty in counters.clone().map(|counter| counter.ty) {
-            let passed = self.carried(ty);
-            self.columns_passed.insert(ty, passed);
+            let carried = |this: &mut Self, _, lanes| {
+                let step = Step { operation: Operation::Carried, ty, lanes, operands: smallvec![] };
+                this.push(Section::Body, step)
+            };
+            current.push(self.each_part(ty, carried));
         }
 
         let stepped = program.accumulators.iter().map(|it| it.stepped);
@@ -90,7 +86,9 @@ impl Unroller<'_> {
             });
         }
         for ((accumulator, current), next) in program.accumulators.iter().zip(current).zip(&next) {
-            let initial = self.constant(self.output[current[0]].ty, accumulator.identity);
+            let Step { ty, lanes, .. } = self.output[current[0]];
+            let identity = Operation::Compute(Primitive::Constant(accumulator.identity));
+            let initial = self.emit(Section::Setup, identity, ty, lanes, &[]);
             let carries = current.iter().zip(next);
             self.output.carries.extend(carries.map(|(&current, &next)| Carry {
                 current,
@@ -98,24 +96,7 @@ impl Unroller<'_> {
                 next,
             }));
         }
-        for ty in counters.map(|counter| counter.ty) {
-            let current = self.columns_passed[&ty];
-            let [initial, round] = [0, self.lanes as u64].map(|it| self.constant(ty, it));
-            let add = Operation::Compute(Primitive::Add);
-            let next = self.emit(Section::Body, add, ty, self.lanes_in(ty), &[current, round]);
-            self.output.carries.push(Carry { current, initial, next });
-        }
         next
-    }
-
-    fn carried(&mut self, ty: Type) -> Register {
-        let (operation, lanes) = (Operation::Carried, self.lanes_in(ty));
-        self.push(Section::Body, Step { operation, ty, lanes, operands: smallvec![] })
-    }
-
-    fn constant(&mut self, ty: Type, bits: u64) -> Register {
-        let constant = Operation::Compute(Primitive::Constant(bits));
-        self.emit(Section::Setup, constant, ty, self.lanes_in(ty), &[])
     }
 
     /// Merges the upper half of the lanes into the lower until one is left, and that one into
@@ -195,7 +176,7 @@ impl Unroller<'_> {
             }
             Primitive::Column => {
                 let ramp = self.emit(Section::Setup, Operation::Ramp(first), ty, lanes, &[]);
-                let operands = [self.columns_passed[&ty], ramp];
+                let operands = [self.emit(section, Operation::ColumnsPassed, ty, lanes, &[]), ramp];
                 return self.emit(
                     section,
                     Operation::Compute(Primitive::Add),

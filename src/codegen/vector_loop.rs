@@ -9,7 +9,8 @@
 //!     row_end
 //! ```
 //!
-//! Neither range is ever empty, and the columns are a whole number of steps.
+//! There is at least one row, and one round's worth of columns. If the columns are not a whole
+//! number of rounds, the last round is moved back to end with the row.
 
 use smallvec::SmallVec;
 
@@ -75,6 +76,8 @@ pub(crate) enum Operation {
     Store { stream: usize, offset: usize },
     /// The addresses that a strided load would read, as `Int(64)` lanes.
     Position { stream: usize, offset: usize },
+    /// In every lane, the columns between the loop's first and the current one.
+    ColumnsPassed,
     /// A constant whose lanes count up from this number.
     Ramp(usize),
     /// The operand's lanes from this one on, moved to the low end. It is a multiple of `lanes`.

@@ -40,8 +40,15 @@ impl<'b> Lowering<'b> {
         let mut row: State = (0..state.len()).map(widen).collect();
         let mut identities: Vec<u64> = narrow.iter().map(|part| part.identity).collect();
         if let Some(origin) = origin {
-            // The first column wins if every element ties with the identity.
-            (row[1], identities[1]) = (Lane::Int(origin.int() + row[1].int()), 0);
+            let last = row.len() - 1;
+            row[last] = Lane::Int(origin.int() + row[last].int());
+            if fold.reducer == Reducer::First {
+                let is_none = state[0].int().eq(identities[0] as i64);
+                row[0] = Lane::Int(is_none.select(i64::MAX, row[0].int()));
+            } else {
+                // The first column wins if every element ties with the identity.
+                identities[1] = 0;
+            }
         }
         let total = reduce::merge(fold.reducer, &read(Primitive::OtherAccumulated, &full), &row);
 
@@ -80,6 +87,17 @@ impl<'b> Lowering<'b> {
                 let payload = integer_beside(row.element[0]);
                 row.reducer = Reducer::Extreme { least, key, payload };
                 row.element[1] = self.leaf(Primitive::Column, payload);
+                row.origin = Some(self.leaf(Primitive::FirstPosition(stream), DType::Int64));
+            }
+            (Reducer::First, TermKind::Apply(Op::Where, operands))
+                if let TermKind::Position(stream) = self.formula[operands[1]].kind
+                    && self.streams[stream] == Access::Dense =>
+            {
+                let is_found = self.values[operands[0].index()];
+                let dtype = integer_beside(is_found);
+                row.reducer = Reducer::Simple(Op::Minimum, dtype);
+                let none = exact::constant(self.builder, row.reducer.parts()[0].identity, dtype);
+                row.element[0] = is_found.mask().select(self.leaf(Primitive::Column, dtype), none);
                 row.origin = Some(self.leaf(Primitive::FirstPosition(stream), DType::Int64));
             }
             _ => {}

@@ -33,7 +33,7 @@ impl Program {
 }
 
 pub(super) struct Lowering<'b> {
-    builder: &'b Builder,
+    pub builder: &'b Builder,
     pub formula: &'b Formula,
     pub streams: &'b [Access],
     /// The value of each term so far.

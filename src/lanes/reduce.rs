@@ -13,6 +13,7 @@ pub(super) type State<'b> = SmallVec<[Lane<'b>; 3]>;
 pub(super) fn merge<'b>(reducer: Reducer, a: &[Lane<'b>], b: &[Lane<'b>]) -> State<'b> {
     match reducer {
         Reducer::Simple(op, dtype) => smallvec![exact::apply(op, dtype, &[a[0], b[0]])],
+        Reducer::First => smallvec![Lane::Int(a[0].int().min(b[0].int()))],
         Reducer::PairwiseSum => smallvec![Lane::Float(a[0].float() + b[0].float())],
         Reducer::ScaledProduct | Reducer::ComplexProduct => {
             let (a, b) = (Scaled::of(a), Scaled::of(b));
@@ -24,10 +25,30 @@ pub(super) fn merge<'b>(reducer: Reducer, a: &[Lane<'b>], b: &[Lane<'b>]) -> Sta
     }
 }
 
-/// As [`merge`], within a loop. A product is only normalized once it strays far from 1.
+/// As [`merge`], within a loop, where `a` is the identity or comes from earlier steps.
 pub(super) fn step<'b>(reducer: Reducer, a: &[Lane<'b>], b: &[Lane<'b>]) -> State<'b> {
+    match reducer {
+        Reducer::Simple(op @ (Op::Fmin | Op::Fmax), _) => {
+            smallvec![Lane::Float(skipping_nan(op, a[0].float(), b[0].float()))]
+        }
+        Reducer::ScaledProduct | Reducer::ComplexProduct => multiply_lazily(reducer, a, b),
+        _ => merge(reducer, a, b),
+    }
+}
+
+/// The state's sign settles a tie of zeros. While it is NaN, it has the sign that always loses.
+fn skipping_nan<'b>(op: Op, state: Float<'b>, element: Float<'b>) -> Float<'b> {
+    let number = element.is_nan().select(state, element);
+    let magnitude_bits = (!state.splat(-0.0).to_bits()).bits_as_float();
+    match op {
+        Op::Fmin => state.min_or(number) | state.sign_bit(),
+        _ => state.max_or(number) & (state | magnitude_bits),
+    }
+}
+
+/// Normalizes a product only once it strays far from 1.
+fn multiply_lazily<'b>(reducer: Reducer, a: &[Lane<'b>], b: &[Lane<'b>]) -> State<'b> {
     let merged = merge(reducer, a, b);
-    let (Reducer::ScaledProduct | Reducer::ComplexProduct) = reducer else { return merged };
     let plain = Scaled::of(a).times(&Scaled::of(b));
     let strays = outside(plain.size(), two_to(-500), two_to(500));
     let part = |(merged, plain): (Lane<'b>, Lane<'b>)| {

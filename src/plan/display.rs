@@ -52,6 +52,6 @@ fn role(reducer: Reducer) -> &'static str {
         }
         Reducer::Simple(Op::Minimum | Op::Fmin, _) => "minimizes into",
         Reducer::Simple(..) => "maximizes into",
-        Reducer::Extreme { .. } => "searches into",
+        Reducer::First | Reducer::Extreme { .. } => "searches into",
     }
 }

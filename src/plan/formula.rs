@@ -61,6 +61,13 @@ pub(crate) struct Fold {
     pub state: usize,
 }
 
+/// A state that no later element can change.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Verdict {
+    Byte(u8),
+    AnyPosition,
+}
+
 impl Formula {
     pub fn push(&mut self, kind: TermKind, dtype: DType) -> TermId {
         self.terms.push(Term { kind, dtype });
@@ -75,21 +82,22 @@ impl Formula {
 
     /// Whether it looks for the position of an element.
     pub fn searches(&self) -> bool {
-        self.folds.iter().any(|fold| matches!(fold.reducer, Reducer::Extreme { .. }))
+        self.folds
+            .iter()
+            .any(|fold| matches!(fold.reducer, Reducer::First | Reducer::Extreme { .. }))
     }
 
-    /// The first part of a state that no later element can change, if all that the formula does
-    /// is look for one truth value.
-    pub fn verdict(&self) -> Option<u8> {
+    /// What settles the matter, if all that the formula does is look for one truth value.
+    pub fn verdict(&self) -> Option<Verdict> {
         let ([Fold { reducer, parts, .. }], []) = (&self.folds[..], &self.stores[..]) else {
             return None;
         };
         let of_truths =
             matches!(self[parts[0]].kind, TermKind::Cast(it, _) if self[it].dtype == DType::Bool);
         match reducer {
-            _ if !of_truths => None,
-            Reducer::Simple(Op::Minimum, _) | Reducer::Extreme { least: true, .. } => Some(0),
-            Reducer::Simple(Op::Maximum, _) | Reducer::Extreme { least: false, .. } => Some(1),
+            Reducer::First => Some(Verdict::AnyPosition),
+            Reducer::Simple(Op::Minimum, _) if of_truths => Some(Verdict::Byte(0)),
+            Reducer::Simple(Op::Maximum, _) if of_truths => Some(Verdict::Byte(1)),
             _ => None,
         }
     }

@@ -162,17 +162,26 @@ impl Fusion {
     ) -> Result<(Reducer, Parts)> {
         let Request { graph, shapes, .. } = arrays.request;
         let (reducer, operand) = (reducer(arrays.request, node), graph[node].kind.operands()[0]);
-        let parts = self.parts(arrays, operand, map)?.into_iter();
-        let mut parts: Parts = parts.map(|it| self.convert(it, reducer.parts()[0].dtype)).collect();
-        parts.extend(match reducer {
-            Reducer::Simple(..) | Reducer::PairwiseSum => None,
+        let mut parts = self.parts(arrays, operand, map)?;
+        if reducer != Reducer::First {
+            parts.iter_mut().for_each(|part| *part = self.convert(*part, reducer.parts()[0].dtype));
+        }
+        let position =
+            |this: &mut Self| this.position(shapes.of(operand), shapes.reduced(node), map);
+        match reducer {
+            Reducer::Simple(..) | Reducer::PairwiseSum => {}
             Reducer::ScaledProduct | Reducer::ComplexProduct => {
-                Some(self.formula.push(TermKind::Constant(0), DType::Int64))
+                parts.push(self.formula.push(TermKind::Constant(0), DType::Int64));
             }
-            Reducer::Extreme { .. } => {
-                Some(self.position(shapes.of(operand), shapes.reduced(node), map))
+            Reducer::First => {
+                if let NodeKind::Reduce(Reduction::ArgMin, ..) = graph[node].kind {
+                    parts[0] = self.apply(Op::Not, &parts, DType::Bool);
+                }
+                let position = position(self);
+                parts[0] = self.position_if(parts[0], position);
             }
-        });
+            Reducer::Extreme { .. } => parts.push(position(self)),
+        }
         Ok((reducer, parts))
     }
 
@@ -189,11 +198,12 @@ impl Fusion {
                 self.apply(Op::Ldexp, &[state[component as usize], state[2]], dtype)
             }
             // No position is taken if every element ties with the identity, and then the first wins.
-            Reducer::Extreme { .. } => {
+            Reducer::First | Reducer::Extreme { .. } => {
+                let position = state[state.len() - 1];
                 let constants = [i64::MAX as u64, 0].map(TermKind::Constant);
                 let [none, first] = constants.map(|it| self.formula.push(it, dtype));
-                let is_none = self.apply(Op::Equal, &[state[1], none], DType::Bool);
-                self.apply(Op::Where, &[is_none, first, state[1]], dtype)
+                let is_none = self.apply(Op::Equal, &[position, none], DType::Bool);
+                self.apply(Op::Where, &[is_none, first, position], dtype)
             }
         }
     }
@@ -217,9 +227,14 @@ impl Fusion {
             self.apply(Op::Less, &[culprit, zero], DType::Bool)
         };
         let position = self.position(shapes.of(node), AxisSet(u64::MAX), map);
-        let none = self.formula.push(TermKind::Constant(i64::MAX as u64), DType::Int64);
-        let key = self.apply(Op::Where, &[faulty, position, none], DType::Int64);
+        let key = self.position_if(faulty, position);
         Ok((Reducer::Extreme { least: true, key: DType::Int64, payload }, smallvec![key, culprit]))
+    }
+
+    /// `position` where `condition` holds, and elsewhere `i64::MAX`.
+    fn position_if(&mut self, condition: TermId, position: TermId) -> TermId {
+        let none = self.formula.push(TermKind::Constant(i64::MAX as u64), DType::Int64);
+        self.apply(Op::Where, &[condition, position, none], DType::Int64)
     }
 
     fn apply(&mut self, op: Op, operands: &[TermId], dtype: DType) -> TermId {

@@ -14,7 +14,7 @@ mod region;
 mod storage;
 mod unrolled;
 
-pub(crate) use formula::{Fold, Formula, StreamFormat, TermId, TermKind};
+pub(crate) use formula::{Fold, Formula, StreamFormat, TermId, TermKind, Verdict};
 pub(crate) use reducer::{Part, Reducer};
 
 use smallvec::SmallVec;

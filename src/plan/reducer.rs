@@ -15,6 +15,8 @@ pub(crate) enum Reducer {
     ScaledProduct,
     /// As `ScaledProduct`, with a complex factor.
     ComplexProduct,
+    /// The least of some positions, where `i64::MAX` stands for none.
+    First,
     /// The least or greatest key, or any NaN, with the least payload that goes with it.
     Extreme { least: bool, key: DType, payload: DType },
 }
@@ -45,6 +47,7 @@ impl Reducer {
             Reduction::Max => Reducer::Simple(Op::Maximum, key),
             Reduction::NanMin => Reducer::Simple(Op::Fmin, key),
             Reduction::NanMax => Reducer::Simple(Op::Fmax, key),
+            Reduction::ArgMin | Reduction::ArgMax if operand == DType::Bool => Reducer::First,
             Reduction::ArgMin | Reduction::ArgMax => {
                 Reducer::Extreme { least: reduction == Reduction::ArgMin, key, payload: result }
             }
@@ -58,7 +61,9 @@ impl Reducer {
             Reducer::Simple(Op::Multiply, dtype) => smallvec![part(dtype, 1.0)],
             Reducer::Simple(Op::Minimum, dtype) => smallvec![part(dtype, f64::INFINITY)],
             Reducer::Simple(Op::Maximum, dtype) => smallvec![part(dtype, f64::NEG_INFINITY)],
-            Reducer::Simple(_, dtype) => smallvec![part(dtype, f64::NAN)],
+            // A step relies on the sign of these.
+            Reducer::Simple(Op::Fmin, dtype) => smallvec![part(dtype, f64::NAN.abs())],
+            Reducer::Simple(_, dtype) => smallvec![part(dtype, -f64::NAN.abs())],
             Reducer::PairwiseSum => smallvec![part(DType::Float64, 0.0)],
             Reducer::ScaledProduct => smallvec![part(DType::Float64, 1.0), part(DType::Int64, 0.0)],
             Reducer::ComplexProduct => {
@@ -68,6 +73,7 @@ impl Reducer {
                     part(DType::Int64, 0.0)
                 ]
             }
+            Reducer::First => smallvec![part(DType::Int64, f64::INFINITY)],
             Reducer::Extreme { least, key, payload } => {
                 let worst = if least { f64::INFINITY } else { f64::NEG_INFINITY };
                 smallvec![part(key, worst), part(payload, f64::INFINITY)]

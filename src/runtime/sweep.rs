@@ -1,4 +1,4 @@
-//! Covers a rectangle of rows and columns with a kernel's loops, which each take whole rounds.
+//! Covers a rectangle of rows and columns with a kernel's loops.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -89,26 +89,19 @@ struct Rectangle<'a> {
 }
 
 impl Rectangle<'_> {
-    /// Runs the main loop, and on what it leaves either the same loop again or smaller ones.
+    /// Runs the main loop, and smaller ones on what it leaves.
     #[inline]
-    fn cover(&mut self, columns: Range<usize>) -> Result<()> {
-        let (mut lanes, mut column) = (self.sweep.lanes, columns.start);
-        let traffic = self.sweep.traffic;
-        loop {
-            let whole = (columns.end - column) & !(lanes - 1);
-            if whole > 0 {
-                self.rounds(lanes, traffic, column..column + whole, whole)?;
-                column += whole;
-            }
-            let left = columns.end - column;
-            if left == 0 {
-                return Ok(());
-            }
-            if self.sweep.may_revisit && columns.len() >= lanes {
-                return self.rounds(lanes, traffic, columns.end - lanes..columns.end, left);
+    fn cover(&mut self, mut columns: Range<usize>) -> Result<()> {
+        let mut lanes = self.sweep.lanes;
+        while !columns.is_empty() {
+            if columns.len() >= lanes {
+                let left = if self.sweep.may_revisit { 0 } else { columns.len() & (lanes - 1) };
+                self.rounds(lanes, self.sweep.traffic, columns.start..columns.end - left)?;
+                columns.start = columns.end - left;
             }
             lanes = lanes.div_ceil(4);
         }
+        Ok(())
     }
 
     /// Streams the whole cache lines of each row, and covers its two ends as usual.
@@ -128,7 +121,6 @@ impl Rectangle<'_> {
                         lanes.min(self.sweep.lanes),
                         Traffic::Streaming,
                         column..column + whole,
-                        whole,
                     )?;
                 }
                 column += whole;
@@ -138,15 +130,9 @@ impl Rectangle<'_> {
         Ok(())
     }
 
-    /// Runs one loop over whole rounds, of whose columns `fresh` are visited for the first time.
+    /// Runs one loop over at least one round.
     #[inline]
-    fn rounds(
-        &mut self,
-        lanes: usize,
-        traffic: Traffic,
-        columns: Range<usize>,
-        fresh: usize,
-    ) -> Result<()> {
+    fn rounds(&mut self, lanes: usize, traffic: Traffic, columns: Range<usize>) -> Result<()> {
         let flavor = Flavor { path: self.path, traffic };
         let code = self.sweep.kernel.code(lanes, flavor)?;
         let tally = match lanes {
@@ -154,7 +140,7 @@ impl Rectangle<'_> {
             _ if code.is_wide => &mut self.report.wide,
             _ => &mut self.report.cranelift,
         };
-        let elements = (self.rows.len() * fresh) as u64;
+        let elements = (self.rows.len() * columns.len()) as u64;
         *tally += elements;
         self.report.careful += if self.path == Path::Careful { elements } else { 0 };
         match self.call(lanes, flavor, self.rows.clone(), columns.clone())? {
@@ -187,7 +173,12 @@ impl Rectangle<'_> {
                 let rare = Flavor { path: Path::Rare, traffic: Traffic::Plain };
                 self.call(rare_lanes, rare, row..row + 1, round.clone())?;
             }
-            next = match self.call(lanes, flavor, row..row + 1, round.end..columns.end)? {
+            let rest = if round.end < columns.end {
+                round.end.min(columns.end - lanes)
+            } else {
+                round.end
+            };
+            next = match self.call(lanes, flavor, row..row + 1, rest..columns.end)? {
                 None => self.call(lanes, flavor, row + 1..self.rows.end, columns.clone())?,
                 stopped => stopped,
             };
@@ -206,7 +197,7 @@ impl Rectangle<'_> {
         if rows.is_empty() || columns.is_empty() {
             return Ok(None);
         }
-        // SAFETY: the ranges are whole rounds within those that `Sweep::run` was given.
+        // SAFETY: the ranges hold a round, and lie within those that `Sweep::run` was given.
         unsafe { self.sweep.kernel.code(lanes, flavor)?.run(self.cursors, rows, columns) }
     }
 }

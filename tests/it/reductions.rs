@@ -134,6 +134,10 @@ fn nan_zeros_and_ties_follow_numpy() {
         ("min([1, nan, -inf])", "float64(nan)"),
         ("nanmax(bfloat16([nan, -3, nan]))", "bfloat16(-3)"),
         ("nanmin([nan, nan])", "float64(nan)"),
+        ("nanmax([nan, -2, -nan, -3, nan, -2, -5, -4, nan])", "float64(-2)"),
+        ("nanmin([-nan, 2, nan, 3, -nan, 2, 5, 4, -nan])", "float64(2)"),
+        ("nanmax(float32([nan, -0.0, 0.0, -0.0, nan, -1, -0.0, -0.0]))", "float32(0)"),
+        ("nanmin(float16([nan, 0.0, -0.0, 0.0, nan, 1, 0.0, 0.0]))", "float16(-0.0)"),
         ("nansum(float16([nan, 2, 3]))", "float16(5)"),
         ("nanmean([[nan, 2], [nan, 4]], axis=0)", "[nan, 3]"),
         ("min([0.0, -0.0, 0.0])", "float64(-0.0)"),
@@ -316,7 +320,7 @@ fn counts_and_positions_pass_the_range_of_their_accumulators() {
     for place in [0, 32_767, 32_768, 65_535, 65_536, COUNT - 1] {
         let mut x = vec![0_u8; COUNT];
         x[place..].fill(1);
-        for key in ["x", "bool(x)", "int16(x)", "float16(x)", "float64(x)", "where(x, nan, inf)"] {
+        for key in ["x", "x[:]", "bool(x)", "float32(x) > 0", "int16(x)", "float16(x)", "float64(x)", "where(x, nan, inf)"] {
             assert_evaluates(&format!("argmax({key})"), &[(&x).into()], &place.to_string());
         }
     }

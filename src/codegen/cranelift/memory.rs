@@ -14,7 +14,8 @@ const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// Addresses that the current row and round have computed.
 pub(super) struct Streams {
     cursors: Option<Value>,
-    /// The current column, or before the body the first.
+    pub first_column: Option<Value>,
+    /// The current column, from the body on.
     pub column: Option<Value>,
     /// Where each stream's row starts.
     rows: Vec<Option<Value>>,
@@ -24,7 +25,13 @@ pub(super) struct Streams {
 
 impl Streams {
     pub fn new(cursors: Option<Value>, count: usize) -> Streams {
-        Streams { cursors, column: None, rows: vec![None; count], elements: vec![vec![]; count] }
+        Streams {
+            cursors,
+            first_column: None,
+            column: None,
+            rows: vec![None; count],
+            elements: vec![vec![]; count],
+        }
     }
 }
 
@@ -52,7 +59,7 @@ impl Translator<'_> {
     }
 
     fn column(&self) -> Value {
-        self.streams.column.expect("only a row has columns")
+        self.streams.column.or(self.streams.first_column).expect("only a loop has columns")
     }
 
     fn strided_address(&mut self, stream: usize, lane: usize) -> Value {
@@ -145,6 +152,16 @@ impl Translator<'_> {
             value = self.first_lane(value, vector);
         }
         self.bitcast(value, vector)
+    }
+
+    pub fn columns_passed(&mut self, ty: Type) -> Value {
+        let (column, vector) = (self.column(), vector_type(ty));
+        let first = self.streams.first_column.expect("only a loop has columns");
+        let mut passed = self.builder.ins().isub(column, first);
+        if ty.bits() < 64 {
+            passed = self.builder.ins().ireduce(vector.lane_type(), passed);
+        }
+        self.builder.ins().splat(vector, passed)
     }
 
     pub fn position(&mut self, stream: usize, offset: usize, lanes: usize) -> Value {

@@ -58,12 +58,13 @@ impl Translator<'_> {
         let hoists =
             body.setup.iter().filter(|it| is_constant(it)).count() <= MOST_HOISTED_CONSTANTS;
         self.section(body.setup.iter().copied().filter(|it| hoists || !is_constant(it)));
+        let last_column = self.builder.ins().iadd_imm_s(end_column, -(body.lanes as i64));
+        self.streams.first_column = Some(first_column);
         self.builder.ins().jump(each_row, &[first_row.into()]);
 
         self.builder.switch_to_block(each_row);
         let row = self.builder.append_block_param(each_row, types::I64);
         self.start_row(row);
-        self.streams.column = Some(first_column);
         let initial = body.carries.iter().map(|carry| self.value(carry.initial));
         let initial = arguments(first_column, initial);
         self.section(body.row_start.iter().copied());
@@ -79,8 +80,9 @@ impl Translator<'_> {
         self.streams.column = Some(column);
         self.section(body.body.iter().copied());
         let next_column = self.builder.ins().iadd_imm_u(column, body.lanes as i64);
+        let next_column = self.builder.ins().umin(next_column, last_column);
         let next = arguments(next_column, body.carries.iter().map(|carry| self.value(carry.next)));
-        let more = self.builder.ins().icmp(IntCC::UnsignedLessThan, next_column, end_column);
+        let more = self.builder.ins().icmp(IntCC::UnsignedLessThan, column, last_column);
         self.builder.ins().brif(more, each_column, &next, row_end, &[]);
 
         self.builder.switch_to_block(row_end);
@@ -130,6 +132,7 @@ impl Translator<'_> {
             Operation::Compute(primitive) => self.compute(primitive, step, &operands),
             Operation::Load { stream, offset } => self.load(stream, offset, ty, lanes),
             Operation::Position { stream, offset } => self.position(stream, offset, lanes),
+            Operation::ColumnsPassed => self.columns_passed(ty),
             Operation::Ramp(first) => {
                 let bytes = std::array::from_fn(|byte| ramp_byte(first, ty, byte));
                 self.vector_constant(vector_type(ty), u128::from_le_bytes(bytes))

@@ -4,7 +4,7 @@ use iced_x86::Code::*;
 use iced_x86::Register as General;
 
 use super::encode::Argument;
-use super::frame::{Element, RAX, RDX, column_stride};
+use super::frame::{Element, INDEX, RAX, RDX, column_stride};
 use super::machine::Operand::{Either, Fixed, Register};
 use super::machine::{Class, Freedom, Home, Operand, Part, Value};
 use super::select::{Selector, register_size};
@@ -103,14 +103,17 @@ impl Selector<'_> {
         self.machine.part = part;
 
         let bytes = register_size(ty, lanes);
-        let pointer = *self.pointers.entry(stream).or_insert_with(|| {
-            let code = self.machine.encoding(VEX_Vmovq_xmm_rm64, EVEX_Vmovq_xmm_rm64);
-            let low = self.machine.vector(16, code, &[Fixed(self.frame.pointer(stream))]);
-            self.machine.broadcast(ty, Either(low, 8))
-        });
+        let spread = || self.machine.spread(ty, self.frame.pointer(stream));
+        let pointer = *self.pointers.entry(stream).or_insert_with(spread);
         let add = Opcode::shared(self.machine.isa, VEX_Vpaddq_xmm_xmm_xmmm128).at(bytes);
         let sources = [Either(pointer, bytes), Either(distances, bytes)];
         self.machine.define(Class::Vector, bytes, add, &sources, Freedom::Commutes)
+    }
+
+    pub fn columns_passed(&mut self, ty: Type) -> Value {
+        self.machine.scalar(Mov_r64_rm64, &[RAX, INDEX]);
+        self.machine.scalar(Sub_r64_rm64, &[RAX, self.frame.first_index]);
+        self.machine.spread(ty, RAX)
     }
 
     /// Asks for each cache line that a later round will load densely.

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `rdi` | The cursors |
 //! | `rsi` | The row |
-//! | `rcx` | The column less the end column, so that it counts up to zero |
+//! | `rcx` | The column less that of the last round, so that it counts up to zero |
 //! | `rax`, `rdx` | Scratch within one step |
 //! | `r11` | Scratch within one instruction |
 //! | `r8` to `r10`, `rbx`, `r12` to `r15` | The first eight streams' pointers, and in any that are left, what moves them to the next row |
@@ -30,7 +30,7 @@ pub(super) const R11: Argument = Argument::Register(Register::R11);
 const RSP: Argument = Argument::Register(Register::RSP);
 const RBP: Argument = Argument::Register(Register::RBP);
 const ROW: Argument = Argument::Register(Register::RSI);
-const INDEX: Argument = Argument::Register(Register::RCX);
+pub(super) const INDEX: Argument = Argument::Register(Register::RCX);
 
 /// The registers for pointers. All from [`FIRST_SAVED`] on are the caller's.
 const POINTERS: [Register; 8] = {
@@ -41,7 +41,7 @@ const FIRST_SAVED: usize = 3;
 
 /// The words at the top of the frame.
 const END_ROW: usize = 0;
-const END_COLUMN: usize = 1;
+const LAST_COLUMN: usize = 1;
 const STOP: usize = 2;
 const FIRST_INDEX: usize = 3;
 const ARGUMENT_WORDS: usize = 4;
@@ -65,7 +65,7 @@ impl Element {
 /// How a stream's pointer follows the columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Walk {
-    /// It stays at the end column, and the index is scaled by this size.
+    /// It stays at the last round's column, and the index is scaled by this size.
     Indexed(usize),
     /// It moves by this many bytes for each column.
     Stepping(isize),
@@ -88,7 +88,7 @@ pub(super) struct Frame<'a> {
     pointers: Vec<Option<Pointer>>,
     /// The pointers and all else that took one of [`POINTERS`].
     pointer_count: usize,
-    first_index: Argument,
+    pub first_index: Argument,
 }
 
 fn word(index: usize) -> Argument {
@@ -218,6 +218,8 @@ impl<'a> Frame<'a> {
         let columns = code.label();
         code.extend(body);
         self.next_columns(&mut code);
+        code.emit(Code::Jle_rel32_64, &[columns]);
+        self.back_to_last_round(&mut code);
         code.emit(Code::Jne_rel32_64, &[columns]);
         code.extend(row_end);
         self.next_row(&mut code);
@@ -236,7 +238,7 @@ impl<'a> Frame<'a> {
         if code.place_stop() {
             let field = |offset| Argument::at(Register::RAX, offset as isize);
             code.emit(Code::Mov_r64_rm64, &[RAX, word(STOP)]);
-            code.emit(Code::Add_r64_rm64, &[INDEX, word(END_COLUMN)]);
+            code.emit(Code::Add_r64_rm64, &[INDEX, word(LAST_COLUMN)]);
             code.emit(Code::Mov_rm64_r64, &[field(offset_of!(Stop, row)), ROW]);
             code.emit(Code::Mov_rm64_r64, &[field(offset_of!(Stop, column)), INDEX]);
             code.emit(Code::Xor_r32_rm32, &[EAX, EAX]);
@@ -252,12 +254,13 @@ impl<'a> Frame<'a> {
             let limit = MAX_FRAME_BYTES >> 10;
             return Err(Unsupported(format!("it needs more than {limit} KiB of stack")));
         }
-        let [end_column, stop] = [Register::R8, Register::R9].map(Argument::Register);
+        let [last_column, stop] = [Register::R8, Register::R9].map(Argument::Register);
         code.emit(Code::Push_r64, &[RBP]);
         code.emit(Code::Mov_r64_rm64, &[RBP, RSP]);
-        code.emit(Code::Sub_r64_rm64, &[INDEX, end_column]);
+        code.emit(Code::Sub_rm64_imm32, &[last_column, Argument::Integer(self.body.lanes as i32)]);
+        code.emit(Code::Sub_r64_rm64, &[INDEX, last_column]);
         let saved = self.saved_registers().map(|(register, _)| register);
-        for register in [RDX, end_column, stop, INDEX].into_iter().chain(saved) {
+        for register in [RDX, last_column, stop, INDEX].into_iter().chain(saved) {
             code.emit(Code::Push_r64, &[register]);
         }
         while rest > 0 {
@@ -272,7 +275,7 @@ impl<'a> Frame<'a> {
             code.emit(Code::And_rm64_imm32, &[RSP, Argument::Integer(-64)]);
         }
 
-        code.emit(Code::Mov_r64_rm64, &[RDX, end_column]);
+        code.emit(Code::Mov_r64_rm64, &[RDX, last_column]);
         for (stream, Pointer { walk, place, row_stride: stride }) in self.walks() {
             let sum =
                 if let Argument::Register(register) = place { register } else { Register::RAX };
@@ -300,7 +303,7 @@ impl<'a> Frame<'a> {
         Ok(())
     }
 
-    /// Moves on by one round, and sets the zero flag if that ends the row.
+    /// Moves on by one round, and sets the flags by the new index.
     fn next_columns(&self, code: &mut Writer) {
         let lanes = self.body.lanes;
         for (stream, Pointer { walk, place, .. }) in self.walks() {
@@ -320,11 +323,26 @@ impl<'a> Frame<'a> {
         code.emit(Code::Add_rm64_imm32, &[INDEX, Argument::Integer(lanes as i32)]);
     }
 
+    /// Where a part of a round is left, moves back to the last round and clears the zero flag.
+    fn back_to_last_round(&self, code: &mut Writer) {
+        code.emit(Code::And_rm64_imm32, &[INDEX, Argument::Integer(self.body.lanes as i32 - 1)]);
+        for (stream, Pointer { walk, place, .. }) in self.walks() {
+            if !matches!(walk, Walk::Indexed(_)) {
+                code.emit(Code::Mov_r64_rm64, &[R11, INDEX]);
+                columns_to_bytes(code, stream, walk);
+                code.emit(Code::Sub_rm64_r64, &[place, R11]);
+            }
+        }
+        code.emit(Code::Test_rm64_r64, &[INDEX, INDEX]);
+        code.emit(Code::Mov_rm64_imm32, &[INDEX, Argument::Integer(0)]);
+    }
+
     fn next_row(&self, code: &mut Writer) {
         code.emit(Code::Mov_r64_rm64, &[INDEX, self.first_index]);
         for (stream, Pointer { walk, place, row_stride }) in self.walks() {
             if !matches!(walk, Walk::Indexed(_)) {
-                code.emit(Code::Mov_r64_rm64, &[R11, INDEX]);
+                let back = Argument::at(Register::RCX, -(self.body.lanes as isize));
+                code.emit(Code::Lea_r64_m, &[R11, back]);
                 columns_to_bytes(code, stream, walk);
                 code.emit(Code::Add_rm64_r64, &[place, R11]);
             }

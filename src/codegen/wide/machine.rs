@@ -249,6 +249,13 @@ impl Machine {
         self.vector(bytes, opcode.at(bytes), &[lane])
     }
 
+    /// A whole register of the low bits of a general register or a word of memory.
+    pub fn spread(&mut self, ty: Type, scalar: Argument) -> Value {
+        let code = self.encoding(Code::VEX_Vmovq_xmm_rm64, Code::EVEX_Vmovq_xmm_rm64);
+        let low = self.vector(16, code, &[Operand::Fixed(scalar)]);
+        self.broadcast(ty, Operand::Either(low, ty.bytes()))
+    }
+
     /// Adds an instruction that defines no value.
     pub fn effect(&mut self, code: Code, operands: &[Operand]) {
         let operands = SmallVec::from_slice(operands);

@@ -164,6 +164,7 @@ impl Selector<'_> {
                 let lane = bits.to_le_bytes();
                 self.machine.constant(self.class(ty), |index| lane[index & (ty.bytes() - 1)])
             }
+            Operation::ColumnsPassed => self.columns_passed(ty),
             Operation::Ramp(first) => {
                 self.machine.constant(Class::Vector, |byte| ramp_byte(first, ty, byte))
             }

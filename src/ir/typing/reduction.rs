@@ -38,7 +38,7 @@ impl Typer<'_> {
                 if let Selection::Several(_) = selection {
                     return Err(type_error("argmin and argmax take one axis, not a tuple"));
                 }
-                self.graph.reduce(reduction, x, &axes, DType::Int64)
+                self.position_of_extreme(reduction, x, &axes)
             }
             Statistic::Pick(on_floats, otherwise) => self.graph.reduce(
                 if dtype.is_inexact() { on_floats } else { otherwise },
@@ -78,6 +78,20 @@ impl Typer<'_> {
             }
         }
         Ok(self.view(kept, View::Drop(selection)))
+    }
+
+    fn position_of_extreme(&mut self, reduction: Reduction, x: NodeId, axes: &Axes) -> NodeId {
+        let dtype = self.graph.dtype(x);
+        let is_of_bytes = matches!(dtype, DType::Int8 | DType::UInt8)
+            && matches!(self.graph.kind(x), NodeKind::Input(_));
+        if !is_of_bytes || axes.selection != Selection::All {
+            return self.graph.reduce(reduction, x, axes, DType::Int64);
+        }
+        // Positions are wider than bytes. It is faster to find the extreme, and stop at its first.
+        let extreme = if reduction == Reduction::ArgMin { Reduction::Min } else { Reduction::Max };
+        let extreme = self.graph.reduce(extreme, x, axes, dtype);
+        let is_extreme = self.graph.apply(Op::Equal, &[x, extreme]);
+        self.graph.reduce(Reduction::ArgMax, is_extreme, axes, DType::Int64)
     }
 
     fn count(&mut self, x: NodeId, axes: &Axes) -> NodeId {

@@ -29,8 +29,8 @@ impl Reduction {
     ) -> Result<()> {
         // SAFETY: passed on from the caller, for parts of the same rectangle.
         unsafe {
-            if let Some(verdict) = self.verdict.filter(|_| sweep.accumulates) {
-                return self.search(verdict, sweep, cursors, rows, columns, report);
+            if self.verdict.is_some() && sweep.accumulates {
+                return self.search(sweep, cursors, rows, columns, report);
             }
             if self.pairwise && sweep.accumulates && columns.len() > RUN {
                 // A loop empties its accumulators after each row, so a long row is cut into rows.
@@ -50,10 +50,9 @@ impl Reduction {
         }
     }
 
-    /// Folds ever longer stretches of the rows whose state is not yet the `verdict`.
+    /// Folds ever longer stretches of the rows that are not yet decided.
     unsafe fn search(
         &self,
-        verdict: u8,
         sweep: &Sweep,
         cursors: &[Cursor],
         rows: Range<usize>,
@@ -61,8 +60,8 @@ impl Reduction {
         report: &mut Report,
     ) -> Result<()> {
         let states = cursors[self.parts[0].stream];
-        // SAFETY: each row has a state, whose first part is one byte.
-        let is_open = |row: &usize| unsafe { *states.at(*row, 0) } != verdict;
+        // SAFETY: each row has a state.
+        let is_open = |row: &usize| !unsafe { self.is_decided(states.at(*row, 0)) };
         // A later leaf is only reached where the answer is not near.
         let mut length = if columns.start == 0 { FIRST_STRETCH } else { columns.len() };
         let mut open = rows;

@@ -18,7 +18,7 @@ use super::{Report, cache};
 use crate::codegen::Machine;
 use crate::error::Result;
 use crate::lanes::Access;
-use crate::plan::{Kernel, Reducer};
+use crate::plan::{Kernel, Reducer, Verdict};
 use order::{Cut, ORDERED_LANES, PAIRWISE_CHAIN, RUN};
 use states::{Part, States};
 use tree::Tree;
@@ -31,8 +31,7 @@ const MOST_PARTIAL_BYTES: usize = 1 << 20;
 pub(super) struct Reduction {
     parts: Vec<Part>,
     pairwise: bool,
-    /// The state that no further element can change, if all the kernel does is look for one truth.
-    verdict: Option<u8>,
+    verdict: Option<Verdict>,
     /// Merges one set of states into another.
     merge: Sweep,
     /// Merges adjacent states into one, if the rows are long enough to need it.

@@ -3,6 +3,7 @@
 use super::Reduction;
 use crate::codegen::Cursor;
 use crate::error::Result;
+use crate::plan::Verdict;
 use crate::runtime::Report;
 use crate::runtime::pass::Cursors;
 use crate::runtime::sweep::Sweep;
@@ -56,6 +57,19 @@ impl Reduction {
                 2 => fill(first, count, identity as u16),
                 4 => fill(first, count, identity as u32),
                 _ => fill(first, count, identity),
+            }
+        }
+    }
+
+    /// Whether no later element can change the `state`, which has been written.
+    #[inline]
+    pub(super) unsafe fn is_decided(&self, state: *const u8) -> bool {
+        // SAFETY: the verdict's kind gives the size of the state.
+        unsafe {
+            match self.verdict {
+                Some(Verdict::Byte(byte)) => *state == byte,
+                Some(Verdict::AnyPosition) => *state.cast::<i64>() != i64::MAX,
+                None => false,
             }
         }
     }

@@ -98,11 +98,10 @@ impl<'a> Tree<'a> {
     }
 
     fn is_decided(&self, states: States) -> bool {
-        self.reduction.verdict.is_some_and(|verdict| {
-            let first = states.of((0, &self.reduction.parts[0]));
-            // SAFETY: the tile has `count` states of one byte, and a leaf has written them.
-            unsafe { std::slice::from_raw_parts(first, self.count) }.iter().all(|&it| it == verdict)
-        })
+        let part = &self.reduction.parts[0];
+        let first = states.of((0, part));
+        // SAFETY: the tile has `count` states, and a leaf has written them.
+        (0..self.count).all(|it| unsafe { self.reduction.is_decided(first.add(it * part.size)) })
     }
 
     #[inline]
