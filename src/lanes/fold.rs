@@ -12,7 +12,7 @@ use crate::plan::{Fold, Part, Reducer, TermKind};
 struct RowFold<'b> {
     reducer: Reducer,
     element: State<'b>,
-    /// What the last part of the state counts from, if not from zero.
+    /// Where the last part of the state is a column: the position of the first.
     origin: Option<Lane<'b>>,
 }
 
@@ -38,17 +38,10 @@ impl<'b> Lowering<'b> {
 
         let widen = |it: usize| exact::cast(state[it], narrow[it].dtype, full[it].dtype, WRAP);
         let mut row: State = (0..state.len()).map(widen).collect();
-        let mut identities: Vec<u64> = narrow.iter().map(|part| part.identity).collect();
         if let Some(origin) = origin {
             let last = row.len() - 1;
-            row[last] = Lane::Int(origin.int() + row[last].int());
-            if fold.reducer == Reducer::First {
-                let is_none = state[0].int().eq(identities[0] as i64);
-                row[0] = Lane::Int(is_none.select(i64::MAX, row[0].int()));
-            } else {
-                // The first column wins if every element ties with the identity.
-                identities[1] = 0;
-            }
+            let is_none = state[last].int().eq(narrow[last].identity as i64);
+            row[last] = Lane::Int(is_none.select(i64::MAX, origin.int() + row[last].int()));
         }
         let total = reduce::merge(fold.reducer, &read(Primitive::OtherAccumulated, &full), &row);
 
@@ -56,7 +49,7 @@ impl<'b> Lowering<'b> {
             let bits = |value| exact::encode(value, narrow[part].dtype).value().id;
             Accumulator {
                 stream: fold.state + part,
-                identity: identities[part],
+                identity: narrow[part].identity,
                 stepped: bits(stepped[part]),
                 merged: bits(merged[part]),
                 total: self.write(total[part], fold.state + part),
@@ -70,7 +63,7 @@ impl<'b> Lowering<'b> {
             RowFold { reducer: fold.reducer, element: self.all(&fold.parts), origin: None };
         let last = *fold.parts.last().expect("a state has a part");
         match (fold.reducer, &self.formula[last].kind) {
-            (Reducer::Simple(Op::Add, _), &TermKind::Cast(term, _)) => {
+            (Reducer::Simple(Op::Add, _), &TermKind::Cast(term, WRAP)) => {
                 let (small, from) = (self.values[term.index()], self.formula[term].dtype);
                 let dtype = match (from.kind(), from.bits()) {
                     (Kind::Bool, _) => integer_beside(small),

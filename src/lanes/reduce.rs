@@ -50,7 +50,9 @@ fn skipping_nan<'b>(op: Op, state: Float<'b>, element: Float<'b>) -> Float<'b> {
 fn multiply_lazily<'b>(reducer: Reducer, a: &[Lane<'b>], b: &[Lane<'b>]) -> State<'b> {
     let merged = merge(reducer, a, b);
     let plain = Scaled::of(a).times(&Scaled::of(b));
-    let strays = outside(plain.size(), two_to(-500), two_to(500));
+    // The lesser part of a complex number needs room below the greater.
+    let reach = if reducer == Reducer::ScaledProduct { 1000 } else { 100 };
+    let strays = outside(plain.size(), two_to(-reach), two_to(reach));
     let part = |(merged, plain): (Lane<'b>, Lane<'b>)| {
         // Scaling changes no bit of a real product, but can save a tiny part of a complex one.
         let careful =
@@ -75,6 +77,7 @@ pub(super) fn along_row<'b>(
         [search.step(state, element), search.merge(state, other)]
     });
     let Lane::Float(key) = element[0] else { return common };
+    // The mask is only ever tested in the loop, so a merge of what the loop left can use it too.
     let fall_back = |(&careful, &common)| key.is_nan().fall_back(careful, common);
     [0, 1].map(|it| careful[it].iter().zip(&common[it]).map(fall_back).collect())
 }

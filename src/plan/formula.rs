@@ -96,8 +96,8 @@ impl Formula {
             matches!(self[parts[0]].kind, TermKind::Cast(it, _) if self[it].dtype == DType::Bool);
         match reducer {
             Reducer::First => Some(Verdict::AnyPosition),
-            Reducer::Simple(Op::Minimum, _) if of_truths => Some(Verdict::Byte(0)),
-            Reducer::Simple(Op::Maximum, _) if of_truths => Some(Verdict::Byte(1)),
+            Reducer::Simple(Op::Minimum, DType::UInt8) if of_truths => Some(Verdict::Byte(0)),
+            Reducer::Simple(Op::Maximum, DType::UInt8) if of_truths => Some(Verdict::Byte(1)),
             _ => None,
         }
     }

@@ -43,7 +43,7 @@ impl Fusion {
 
     /// As `parts`, for a real node.
     fn value(&mut self, arrays: &mut Arrays<'_>, node: NodeId, map: IndexMap) -> Result<TermId> {
-        let request @ Request { graph, shapes, limits, .. } = arrays.request;
+        let Request { graph, shapes, limits, .. } = arrays.request;
         let root = (node, map);
         let mut pending = vec![root.clone()];
         while let Some(key @ (node, map)) = pending.last() {
@@ -53,13 +53,9 @@ impl Fusion {
             }
             let (node, stored) = (*node, arrays.storage.stored[node.index()].as_ref());
             let stored = stored.filter(|stored| stored.pass < self.pass);
-            let operands: SmallVec<[(NodeId, IndexMap); 3]> = match request.unrolled(node) {
-                _ if stored.is_some() || request.folds(node) => SmallVec::new(),
-                Some(Unrolled { operand, .. }) => request
-                    .through_unrolled(node, map)
-                    .into_iter()
-                    .map(|it| (operand, it))
-                    .collect(),
+            let operands: SmallVec<[_; 3]> = match arrays.storage.unrolled[node.index()] {
+                _ if stored.is_some() || arrays.storage.folds(graph, node) => SmallVec::new(),
+                Some(short) => short.maps(shapes, map).map(|map| (short.operand, map)).collect(),
                 None => (graph[node].kind.operands().iter())
                     .map(|&it| (it, through_node(graph, shapes, node, it, map)))
                     .collect(),
@@ -110,9 +106,9 @@ impl Fusion {
             }
             NodeKind::View(..) => operands[0],
             NodeKind::Reduce(..)
-                if let Some(Unrolled { op, .. }) = arrays.request.unrolled(node) =>
+                if let Some(Unrolled { op, .. }) = arrays.storage.unrolled[node.index()] =>
             {
-                let Part { dtype: inner, identity } = reducer(arrays.request, node).parts()[0];
+                let Part { dtype: inner, identity } = arrays.request.reducer(node).parts()[0];
                 // A sum of negative zeros is zero.
                 let start =
                     (op == Op::Add).then(|| self.formula.push(TermKind::Constant(identity), inner));
@@ -123,7 +119,7 @@ impl Fusion {
             }
             // Of the others, only one over no elements is not stored.
             NodeKind::Reduce(..) => {
-                let reducer = reducer(arrays.request, node);
+                let reducer = arrays.request.reducer(node);
                 let parts = reducer.parts().into_iter();
                 let state =
                     parts.map(|it| self.formula.push(TermKind::Constant(it.identity), it.dtype));
@@ -145,10 +141,10 @@ impl Fusion {
         let mut load =
             |index| self.load(Place::Scratch(index), &arrays.plan.scratch[index], &map, 0);
         let graph = arrays.request.graph;
-        if !arrays.request.folds(node) {
+        if !arrays.storage.folds(graph, node) {
             return load(home);
         }
-        let reducer = reducer(arrays.request, node);
+        let reducer = arrays.request.reducer(node);
         let state: Parts = (home..home + reducer.parts().len()).map(load).collect();
         self.finish(&graph[node], reducer, &state)
     }
@@ -161,7 +157,7 @@ impl Fusion {
         map: &[AxisMap],
     ) -> Result<(Reducer, Parts)> {
         let Request { graph, shapes, .. } = arrays.request;
-        let (reducer, operand) = (reducer(arrays.request, node), graph[node].kind.operands()[0]);
+        let (reducer, operand) = (arrays.request.reducer(node), graph[node].kind.operands()[0]);
         let mut parts = self.parts(arrays, operand, map)?;
         if reducer != Reducer::First {
             parts.iter_mut().for_each(|part| *part = self.convert(*part, reducer.parts()[0].dtype));
@@ -330,10 +326,6 @@ impl Fusion {
             .push(StreamFormat { dtype: layout.dtype().real(), swapped: layout.is_swapped() });
         self.streams.len() - 1
     }
-}
-
-fn reducer(request: Request<'_>, node: NodeId) -> Reducer {
-    request.reducer(node).expect("it is a reduction")
 }
 
 /// The strides of C order over these `axes` of `shape`, and zero for the others.

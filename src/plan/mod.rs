@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 
 use crate::array::{Layout, Shape, Strides};
 use crate::error::Result;
-use crate::ir::{AxisSet, Graph, NodeId, Shapes};
+use crate::ir::{AxisSet, Graph, NodeId, NodeKind, Shapes};
 use crate::limits::Limits;
 
 /// Everything that a plan depends on.
@@ -40,6 +40,13 @@ pub(crate) struct Request<'a> {
 }
 
 impl Request<'_> {
+    fn reducer(self, node: NodeId) -> Reducer {
+        let NodeKind::Reduce(reduction, operand, _) = self.graph[node].kind else {
+            unreachable!("only a reduction has a reducer")
+        };
+        Reducer::new(reduction, self.graph[operand].dtype, self.graph[node].dtype)
+    }
+
     /// The layouts of the given outputs, or else of new results in C order.
     pub fn results_in_c_order(self) -> Result<Vec<Layout>> {
         let new = |&node| Layout::row_major(self.graph[node].dtype, self.shapes.of(node));

@@ -82,7 +82,7 @@ pub(super) fn plan(request: Request<'_>, reuse: Reuse, staged: &[bool]) -> Resul
 }
 
 fn group<'a>(
-    request @ Request { graph, shapes, .. }: Request<'_>,
+    Request { graph, shapes, .. }: Request<'_>,
     storage: &'a Storage,
     result_shapes: &[&[usize]],
     staged: &[bool],
@@ -97,7 +97,7 @@ fn group<'a>(
     for (node, stored) in graph.ids().zip(&storage.stored) {
         let Some(&Stored { ref region, pass }) = stored.as_ref() else { continue };
         if let NodeKind::Reduce(_, operand, _) = graph[node].kind
-            && request.folds(node)
+            && storage.folds(graph, node)
         {
             let axes = shapes.reduced(node);
             let region = region.unreduced(axes, shapes.of(operand));

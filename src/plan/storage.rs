@@ -3,14 +3,13 @@
 use smallvec::SmallVec;
 
 use super::region::Region;
+use super::unrolled::Unrolled;
 use super::{Request, Reuse};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Graph, NodeId, NodeKind, Op};
 
 /// The cost, in simple operations, from which a value is worth loading instead.
 const COSTLY: u32 = 8;
-/// A reduction that is written out loads an operand of more operations, and so stays quick to compile.
-const LONGEST_UNROLLED: usize = 1024;
 /// A pass of its own costs about this many simple operations on one element.
 const PASS_OVERHEAD: usize = 4096;
 /// The most scratch memory that a value gets in an element-wise expression.
@@ -31,6 +30,7 @@ pub(super) struct Stored {
 
 pub(super) struct Storage {
     pub stored: Vec<Option<Stored>>,
+    pub unrolled: Vec<Option<Unrolled>>,
     /// The pass that writes each result.
     pub result_passes: Vec<usize>,
     /// Each region of a node that may hold a fault, and the pass that searches it.
@@ -43,7 +43,7 @@ impl Storage {
     /// `shapes` has the shape of the loop that writes each result.
     pub fn new(request: Request<'_>, reuse: Reuse, shapes: &[&[usize]]) -> Result<Storage> {
         let graph = request.graph;
-        let (mut apart, costs) = worth_a_pass(request, reuse);
+        let (mut apart, costs, unrolled) = worth_a_pass(request);
         let regions = demand(request, shapes, |node, regions| {
             let computes = matches!(graph[node].kind, NodeKind::Apply(..) | NodeKind::Cast(..));
             apart[node.index()] |= computes && regions.len() > MOST_REGIONS;
@@ -74,12 +74,17 @@ impl Storage {
         }
         let result_passes = shapes.iter().map(|shape| latest[shape]).collect();
 
-        let mut storage = Storage { stored, result_passes, checks };
+        let mut storage = Storage { stored, unrolled, result_passes, checks };
         let distance = if reuse == Reuse::Keep { 1 } else { LONGEST_RECOMPUTED };
         if passes.iter().any(|&pass| pass + 1 >= distance) {
             storage.keep_repeated_work(graph, &costs, &regions, distance);
         }
         Ok(storage)
+    }
+
+    /// Whether `node` is a reduction that keeps a state.
+    pub fn folds(&self, graph: &Graph, node: NodeId) -> bool {
+        matches!(graph[node].kind, NodeKind::Reduce(..)) && self.unrolled[node.index()].is_none()
     }
 
     /// Stores each costly value that passes `distance` apart would compute, in the first of them.
@@ -123,54 +128,45 @@ fn hull(regions: &[Region]) -> Option<Region> {
     regions.iter().cloned().reduce(|hull, region| hull.hull(&region))
 }
 
-/// Whether each node gets a pass apart from its users, and what computing it in place costs.
-/// Long reductions do, and so do costly values that broadcasting would repeat many times.
-fn worth_a_pass(request: Request<'_>, reuse: Reuse) -> (Vec<bool>, Vec<u32>) {
+/// For each node: whether it gets a pass apart from its users, what computing it in place costs,
+/// and whether it is a short reduction. Other reductions get a pass, and so do values that
+/// broadcasting would repeat at a high cost.
+fn worth_a_pass(request: Request<'_>) -> (Vec<bool>, Vec<u32>, Vec<Option<Unrolled>>) {
     let Request { graph, shapes, fuse, .. } = request;
     let count = |node: NodeId| crate::array::element_count(shapes.of(node)).unwrap_or(usize::MAX);
-    let mut apart = vec![false; graph.nodes.len()];
-    let mut costs = vec![0; graph.nodes.len()];
-    let mut follows_reduction = vec![false; graph.nodes.len()];
-    let mut holds_unrolled = vec![false; graph.nodes.len()];
-    let mut users = vec![0_u32; graph.nodes.len()];
-    graph.nodes.iter().flat_map(|it| it.kind.operands()).for_each(|it| users[it.index()] += 1);
+    let [mut apart, mut follows_reduction, mut holds_unrolled] =
+        [(); 3].map(|()| vec![false; graph.nodes.len()]);
+    let (mut costs, mut unrolled) = (vec![0; graph.nodes.len()], vec![None; graph.nodes.len()]);
     for node in graph.ids() {
-        let (kind, unrolled) = (&graph[node].kind, request.unrolled(node));
+        let (kind, at) = (&graph[node].kind, node.index());
         let mut cost = own_cost(kind);
         for &operand in kind.operands() {
             let (own, index) = (count(operand), operand.index());
             let repeats = count(node).saturating_sub(own);
             let small = own.saturating_mul(graph[operand].dtype.size()) <= MOST_BROADCAST_BYTES;
-            // The loop itself hoists work on a single element.
-            apart[index] |= own > 1
-                && repeats / 3 >= own
+            let is_costly = repeats / 3 >= own
                 && costs[index] >= COSTLY
                 && repeats.saturating_mul(costs[index] as usize) >= PASS_OVERHEAD
                 && (small || follows_reduction[index]);
+            // The loop itself hoists work on a single element.
+            apart[index] |= own > 1 && (is_costly || repeats > 0 && holds_unrolled[index]);
             apart[index] |= !fuse && own_cost(&graph[operand].kind) > 0;
-            // Written out, a reduction is not repeated, and does not repeat much.
-            apart[index] |= holds_unrolled[index] && (own > 1 && repeats > 0 || unrolled.is_some());
-            let is_kept = reuse == Reuse::Keep && users[index] > 1 && costs[index] >= 2 * COSTLY;
-            let is_long = index.min(costs[index] as usize) > LONGEST_UNROLLED;
-            apart[index] |= unrolled.is_some() && (is_kept || is_long);
-            follows_reduction[node.index()] |= follows_reduction[index];
-            holds_unrolled[node.index()] |= holds_unrolled[index] && !apart[index];
-            cost = if apart[index] { cost } else { cost.saturating_add(costs[index]) };
+            follows_reduction[at] |= follows_reduction[index];
+            if !apart[index] {
+                cost = cost.saturating_add(costs[index]);
+                holds_unrolled[at] |= holds_unrolled[index] && !graph[node].dtype.is_complex();
+            }
         }
         if let NodeKind::Reduce(_, operand, _) = *kind {
-            apart[node.index()] = count(operand) > 0 && (unrolled.is_none() || !fuse);
-            follows_reduction[node.index()] = true;
-            holds_unrolled[node.index()] = unrolled.is_some();
-            cost =
-                unrolled.map_or(0, |it| cost.saturating_add(1).saturating_mul(it.elements as u32));
-        }
-        if graph[node].dtype.is_complex() {
-            holds_unrolled[node.index()] = false;
-        } else {
-            costs[node.index()] = cost;
+            unrolled[at] = Unrolled::new(request, node, operand, cost).filter(|_| fuse);
+            (follows_reduction[at], holds_unrolled[at]) = (true, unrolled[at].is_some());
+            apart[at] = count(operand) > 0 && unrolled[at].is_none();
+            costs[at] = unrolled[at].map_or(0, |it| it.cost);
+        } else if !graph[node].dtype.is_complex() {
+            costs[at] = cost;
         }
     }
-    (apart, costs)
+    (apart, costs, unrolled)
 }
 
 fn own_cost(kind: &NodeKind) -> u32 {

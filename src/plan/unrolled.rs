@@ -2,64 +2,55 @@
 //!
 //! They need no state, and fuse with their users like any other operation.
 
-use smallvec::SmallVec;
-
 use super::region::IndexMap;
 use super::{Reducer, Request};
-use crate::ir::{AxisMap, NodeId, NodeKind, Op};
+use crate::ir::{AxisMap, NodeId, Op, Shapes};
 
-/// With more, a loop is as fast, and compiles sooner.
+/// With more elements, or more work in all of them, a loop is as fast and compiles sooner.
 const MOST_ELEMENTS: usize = 7;
+const MOST_COST: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Unrolled {
+    node: NodeId,
     pub operand: NodeId,
     pub op: Op,
-    pub elements: usize,
+    elements: usize,
+    /// In simple operations, with those of the operand.
+    pub cost: u32,
 }
 
-impl Request<'_> {
-    /// The reducer of a reduction.
-    pub(super) fn reducer(self, node: NodeId) -> Option<Reducer> {
-        let NodeKind::Reduce(reduction, operand, _) = self.graph[node].kind else { return None };
-        Some(Reducer::new(reduction, self.graph[operand].dtype, self.graph[node].dtype))
-    }
-
-    /// Whether `node` is a reduction that keeps a state.
-    pub(super) fn folds(self, node: NodeId) -> bool {
-        self.reducer(node).is_some() && self.unrolled(node).is_none()
-    }
-
-    /// It depends on the shapes alone, and so do the bits of the result.
-    pub(super) fn unrolled(self, node: NodeId) -> Option<Unrolled> {
-        let op = match self.reducer(node)? {
+impl Unrolled {
+    /// `None` unless `node` is such a reduction, where each element of its operand has this `cost`.
+    pub fn new(request: Request<'_>, node: NodeId, operand: NodeId, cost: u32) -> Option<Unrolled> {
+        let op = match request.reducer(node) {
             Reducer::Simple(op, _) => op,
             Reducer::PairwiseSum => Op::Add,
             _ => return None,
         };
-        let (operand, elements) =
-            (self.graph[node].kind.operands()[0], self.reduced_elements(node));
-        (1..=MOST_ELEMENTS).contains(&elements).then_some(Unrolled { operand, op, elements })
+        let (reduced, shape) = (request.shapes.reduced(node), request.shapes.of(operand));
+        let axes = (0..shape.len()).filter(|&axis| reduced.contains(axis));
+        let elements = axes.fold(1, |elements, axis| shape[axis].saturating_mul(elements));
+        let cost = elements.saturating_mul(cost as usize + 1);
+        ((1..=MOST_ELEMENTS).contains(&elements) && cost <= MOST_COST).then_some(Unrolled {
+            node,
+            operand,
+            op,
+            elements,
+            cost: cost as u32,
+        })
     }
 
-    fn reduced_elements(self, node: NodeId) -> usize {
-        let shape = self.shapes.of(self.graph[node].kind.operands()[0]);
-        let axes = (0..shape.len()).filter(|&axis| self.shapes.reduced(node).contains(axis));
-        axes.fold(1, |elements, axis| shape[axis].saturating_mul(elements))
-    }
-
-    /// How each element of an unrolled reduction is read, when `node` is read by `map`.
-    pub(super) fn through_unrolled(self, node: NodeId, map: &[AxisMap]) -> SmallVec<[IndexMap; 3]> {
-        let Unrolled { operand, elements, .. } = self.unrolled(node).expect("it is unrolled");
-        let (reduced, shape) = (self.shapes.reduced(node), self.shapes.of(operand));
-        let element = |mut index: usize| {
+    /// How each element is read, when the reduction is read by `map`.
+    pub fn maps(self, shapes: &Shapes, map: &[AxisMap]) -> impl Iterator<Item = IndexMap> {
+        let (reduced, shape) = (shapes.reduced(self.node), shapes.of(self.operand));
+        (0..self.elements).map(move |mut index| {
             let mut map = IndexMap::from_slice(map);
             for axis in (0..shape.len()).rev().filter(|&axis| reduced.contains(axis)) {
                 map[axis] = AxisMap { start: index % shape[axis], step: 0, axis: 0 };
                 index /= shape[axis];
             }
             map
-        };
-        (0..elements).map(element).collect()
+        })
     }
 }

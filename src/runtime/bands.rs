@@ -12,7 +12,7 @@ use crate::plan::{Kernel, Place, Plan, Stream};
 /// The elements in a band, unless one row has more.
 const BAND: usize = 4096;
 /// A longer row would leave the cache between passes anyway.
-const LONGEST_ROW: usize = 1 << 16;
+const LONGEST_CACHED: usize = 1 << 16;
 /// The columns in a band of columns. Fewer than several such bands stay in cache as they are.
 const COLUMNS: usize = 2048;
 const FEWEST_OF_COLUMNS: usize = 4;
@@ -45,29 +45,8 @@ impl Bands {
         };
         let axes: Vec<usize> = plan.kernels.iter().zip(passes).map(axis).collect::<Option<_>>()?;
 
-        let length = |Pass { nest, .. }: &Pass| {
-            nest.count(&nest.whole, false) / extent * nest.count(&nest.whole, true)
-        };
-        let longest_row = passes.iter().map(length).max()?;
-        let mut long = passes.iter().filter(|pass| length(pass) > 1);
-        let rows = match (long.next(), long.next()) {
-            _ if slowest > 0 => {
-                let is_column = slowest == first.column && extent >= FEWEST_OF_COLUMNS * COLUMNS;
-                (is_column && longest_row <= COLUMNS).then_some(COLUMNS)?
-            }
-            // Where no other pass comes back to the rows' elements, a band is a whole task.
-            (Some(Pass { nest, tile, .. }), None) => {
-                let kept = nest.count(&nest.whole, false) / extent;
-                tile[0].min(BAND / kept).max(BAND / longest_row)
-            }
-            _ => BAND / longest_row,
-        };
-        (longest_row <= LONGEST_ROW).then(|| Bands {
-            extent,
-            axes,
-            rows: rows.clamp(1, extent),
-            row_bytes,
-        })
+        let rows = if slowest == 0 { rows(passes, extent)? } else { columns(passes, slowest)? };
+        Some(Bands { extent, axes, rows: rows.clamp(1, extent), row_bytes })
     }
 
     pub fn count(&self) -> usize {
@@ -77,6 +56,30 @@ impl Bands {
     pub fn at(&self, index: usize) -> Range<usize> {
         index * self.rows..self.extent.min((index + 1) * self.rows)
     }
+}
+
+/// The elements that `pass` visits for each of `extent` rows.
+fn length(Pass { nest, .. }: &Pass, extent: usize) -> usize {
+    nest.count(&nest.whole, false) / extent * nest.count(&nest.whole, true)
+}
+
+fn rows(passes: &[Pass], extent: usize) -> Option<usize> {
+    let longest = passes.iter().map(|pass| length(pass, extent)).max()?;
+    let mut long = passes.iter().filter(|pass| length(pass, extent) > 1);
+    // Where no other pass comes back to the rows' elements, a band is a whole task.
+    let task = match (long.next(), long.next()) {
+        (Some(Pass { nest, tile, .. }), None) => {
+            tile[0].min(BAND / (nest.count(&nest.whole, false) / extent))
+        }
+        _ => 0,
+    };
+    (longest <= LONGEST_CACHED).then_some(task.max(BAND / longest))
+}
+
+fn columns(passes: &[Pass], axis: usize) -> Option<usize> {
+    let (nest, extent) = (&passes[0].nest, passes[0].nest.axes[axis].extent);
+    let is_flat = passes.iter().all(|pass| length(pass, extent) <= COLUMNS);
+    (axis == nest.column && extent >= FEWEST_OF_COLUMNS * COLUMNS && is_flat).then_some(COLUMNS)
 }
 
 /// Whether each index along `axis` reaches only its own row of each scratch array.

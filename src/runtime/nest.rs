@@ -48,7 +48,9 @@ impl Nest {
         let periodic = Periodic::flatten(kernel, &mut axes);
 
         let last = axes.len().saturating_sub(1);
-        let short = if kernel.formula.searches() { SHORT_FOR_SEARCH } else { SHORT };
+        let has_many_rows = last > 0 && axes[last - 1].extent >= SHORT_FOR_SEARCH;
+        let short =
+            if has_many_rows && kernel.formula.searches() { SHORT_FOR_SEARCH } else { SHORT };
         let longer = (0..last).rev().find(|&axis| axes[axis].extent >= short);
         let (row, column) = match longer {
             Some(longer) if axes[last].extent < short => (last, longer),

@@ -261,6 +261,10 @@ fn a_position_is_found_among_elements_that_equal_the_identity() {
     let mut lowest = vec![f32::NEG_INFINITY; 1000];
     assert_evaluates("argmax(x)", &[(&lowest).into()], "0");
     assert_evaluates("argmin(-x) + argmax(x > 0) + argmax(int8(x))", &[(&lowest).into()], "0");
+    // Beside a pairwise sum, a row is searched in runs.
+    let long = vec![f64::NEG_INFINITY; 5000];
+    let text = "argmax(x) + argmin(-x) + argmax(x > 0) + argmax(int16(x)) + (sum(x) > 0)";
+    assert_evaluates(text, &[(&long).into()], "0");
     lowest[700..].fill(-1.0);
     assert_evaluates("argmax(x)", &[(&lowest).into()], "700");
 }
@@ -320,7 +324,16 @@ fn counts_and_positions_pass_the_range_of_their_accumulators() {
     for place in [0, 32_767, 32_768, 65_535, 65_536, COUNT - 1] {
         let mut x = vec![0_u8; COUNT];
         x[place..].fill(1);
-        for key in ["x", "x[:]", "bool(x)", "float32(x) > 0", "int16(x)", "float16(x)", "float64(x)", "where(x, nan, inf)"] {
+        for key in [
+            "x",
+            "x[:]",
+            "bool(x)",
+            "float32(x) > 0",
+            "int16(x)",
+            "float16(x)",
+            "float64(x)",
+            "where(x, nan, inf)",
+        ] {
             assert_evaluates(&format!("argmax({key})"), &[(&x).into()], &place.to_string());
         }
     }
@@ -329,12 +342,12 @@ fn counts_and_positions_pass_the_range_of_their_accumulators() {
 #[test]
 fn a_product_is_normalized_only_once_it_strays() {
     // Each column holds one factor, and then its reciprocal as often.
-    let column = |factor: f64| [[factor; 40 * 100], [1.0 / factor; 40 * 100]].concat();
+    let column = |factor: f64| [[factor; 40 * 50], [1.0 / factor; 40 * 50]].concat();
     for options in compiled_backends() {
         for (factor, strays) in [(2.0, false), (2f64.powi(100), true), (2f64.powi(-1020), true)] {
             let x = column(factor);
             for text in ["prod(x, axis=0)", "prod(x*1j, axis=0).real", "prod(x)"] {
-                let (results, report) = run(text, &[shaped(&x, &[200, 40])], &options).unwrap();
+                let (results, report) = run(text, &[shaped(&x, &[100, 40])], &options).unwrap();
                 let context = format!("{text} of {factor} on {}: {report:?}", label(&options));
                 assert!(
                     results[0].to_vec::<f64>().unwrap().iter().all(|&it| it == 1.0),
@@ -343,6 +356,44 @@ fn a_product_is_normalized_only_once_it_strays() {
                 assert_eq!((report.careful > 0, report.rare), (strays, 0), "{context}");
             }
         }
+    }
+}
+
+#[test]
+fn a_cast_before_a_reduction_keeps_its_meaning() {
+    let mut truths = [true; 100];
+    truths[70] = false;
+    for dtype in ["uint8", "int8", "int16", "int64", "float16", "float32", "float64"] {
+        let text = format!("x = {dtype}(b); int64(min(x)) + argmin(x) + int64(max({dtype}(~b)))");
+        assert_evaluates(&text, &[(&truths).into()], "71");
+    }
+    let signed = [-1_i8, 2].repeat(50);
+    for (overflow, expected) in [("saturate", "uint64(100)"), ("wrap", "uint64(50)")] {
+        let text = format!(r#"sum(cast(x, uint64, overflow="{overflow}"))"#);
+        assert_evaluates(&text, &[(&signed).into()], expected);
+    }
+}
+
+#[test]
+fn a_complex_product_keeps_tiny_parts_and_the_signs_of_zeros() {
+    assert_evaluates(
+        "prod([1 + 2.0**-700*1j, 2.0**-450, 2.0**450]).imag",
+        &[],
+        "float64(2.0**-700)",
+    );
+    // The rows do not split evenly, so some threads' subtrees are empty.
+    let mut random = fastrand::Rng::with_seed(1);
+    let turns = Vec::from_iter((0..577 * 300).map(|_| random.u8(..4)));
+    let product = |threads| {
+        let options = on_threads(Options::default(), threads);
+        eval(
+            "prod(where(n > 1, 1j, 1)*(1 - 2*int8(n & 1)), axis=0)",
+            &[shaped(&turns, &[577, 300])],
+            &options,
+        )
+    };
+    for threads in [2, 5] {
+        assert_same(&product(threads).view(), &product(1).view(), "a product of units");
     }
 }
 

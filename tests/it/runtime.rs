@@ -133,7 +133,7 @@ fn a_few_elements_are_reduced_with_no_scratch() {
     }
     // Reductions of reductions are not multiplied out.
     let nested = (0..6).fold("x".to_owned(), |x, _| format!("sum({x}, axis=0)"));
-    assert_eq!(kernels(&plan(&nested, &[shaped(&x[..4096], &[4; 6])])), 6);
+    assert_eq!(kernels(&plan(&nested, &[shaped(&x[..4096], &[4; 6])])), 3);
 }
 
 #[test]

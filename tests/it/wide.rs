@@ -33,7 +33,7 @@ fn inner_loop(text: &str, inputs: &[Array], options: &Options) -> Vec<String> {
     let (_, wide) = listing.split_once("; wide loop").unwrap_or_else(|| panic!("{listing}"));
     let lines: Vec<_> = wide.lines().skip(1).map_while(|it| it.trim().split_once("  ")).collect();
     let jumps_back = |end: usize| {
-        let target = lines[end].1.strip_prefix("jne ")?;
+        let target = lines[end].1.strip_prefix("jle ")?;
         Some(lines[..end].iter().position(|&(offset, _)| offset == target)?..=end)
     };
     let range = (0..lines.len()).find_map(jumps_back).unwrap();
@@ -78,7 +78,7 @@ fn simple_kernels_are_nothing_but_their_arithmetic() {
         for (text, dtypes, each, memory_operands) in cases {
             let body = inner_loop(text, &arrays(dtypes, &[LENGTH]), &options);
             let registers = (body.len() - 2) / each.len();
-            let mut expected = [each.repeat(registers), vec!["add", "jne"]].concat();
+            let mut expected = [each.repeat(registers), vec!["add", "jle"]].concat();
             let mut actual: Vec<_> = body.iter().filter_map(|it| it.split(' ').next()).collect();
             expected.sort_unstable();
             actual.sort_unstable();
@@ -103,7 +103,7 @@ fn a_tree_of_packs_has_one_permute() {
 fn several_rare_tests_share_one_branch() {
     for options in levels() {
         let body = inner_loop("sin(a) + cos(b)", &arrays(&[Float64; 2], &[LENGTH]), &options);
-        assert_eq!(count(&body, "jne"), 2, "{body:#?}");
+        assert_eq!(count(&body, "jne"), 1, "{body:#?}");
     }
 }
 

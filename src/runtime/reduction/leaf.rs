@@ -9,6 +9,7 @@ use super::order::{MOST_RUNS, ORDERED_LANES, PAIRWISE_CHAIN, RUN};
 use super::states::{Part, States};
 use crate::codegen::Cursor;
 use crate::error::Result;
+use crate::lanes::LONGEST_ROW;
 use crate::runtime::Report;
 use crate::runtime::pass::Cursors;
 use crate::runtime::sweep::Sweep;
@@ -27,6 +28,7 @@ impl Reduction {
         mut columns: Range<usize>,
         report: &mut Report,
     ) -> Result<()> {
+        debug_assert!(!sweep.accumulates || columns.len() <= LONGEST_ROW);
         // SAFETY: passed on from the caller, for parts of the same rectangle.
         unsafe {
             if self.verdict.is_some() && sweep.accumulates {

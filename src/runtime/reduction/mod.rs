@@ -126,15 +126,18 @@ impl Reduction {
                 let mut tree = Tree::new(self, pass, origins, &tile, report);
                 tree.go_on = Some(&mut go_on);
                 let into = states_of(subtree, tree.first);
-                match self.subtree(nest, tile, depth, subtree) {
-                    Some(mut block) => tree.reduce(&mut block, into, 0)?,
-                    None => self.reset(into, tree.count),
+                if let Some(mut block) = self.subtree(nest, tile, depth, subtree) {
+                    tree.reduce(&mut block, into, 0)?;
                 }
             }
             Ok(())
         })?;
         for distance in (0..depth).map(|level| 1 << level) {
-            for left in (0..1 << depth).step_by(2 * distance) {
+            // Merging an identity could change the sign of a zero.
+            let has_right = |&left: &usize| {
+                self.subtree(nest, nest.whole.clone(), depth, left + distance).is_some()
+            };
+            for left in (0..1 << depth).step_by(2 * distance).filter(has_right) {
                 self.merge(&self.merge, states_of(left, 0), states_of(left + distance, 0), states)?;
             }
         }
