@@ -374,6 +374,23 @@ fn a_cast_before_a_reduction_keeps_its_meaning() {
     }
 }
 
+/// Folds look through casts, for narrow accumulators and for early exits.
+#[test]
+fn every_kind_of_fold_agrees_with_the_interpreter_after_any_cast() {
+    let sources = [DType::Bool, DType::Int8, DType::UInt16, DType::Float32];
+    let targets = DType::ALL.iter().filter(|it| !it.is_complex());
+    for (to, from) in targets.flat_map(|to| sources.map(|from| (to, from))) {
+        let x = verify::random_array(from, &[9, 150], 3).unwrap();
+        let overflow =
+            if to.is_float() || *to == DType::Bool { "" } else { r#", overflow="saturate""# };
+        for fold in ["sum", "min", "nanmax", "argmin"].iter().take(if EMULATED { 2 } else { 4 }) {
+            let text = format!("{fold}(cast(x, {to}{overflow}), axis=1)");
+            let verdict = verify::check(&Expression::new(&text).unwrap(), &[(&x).into()]);
+            verdict.unwrap_or_else(|error| panic!("{from}: {error}"));
+        }
+    }
+}
+
 #[test]
 fn a_complex_product_keeps_tiny_parts_and_the_signs_of_zeros() {
     assert_evaluates(
