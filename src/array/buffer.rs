@@ -20,8 +20,8 @@ const HUGE_PAGE: usize = 2 << 20;
 const SMALLEST_MAPPED: usize = 1 << 20;
 const MOST_POOLED: usize = 8;
 /// Offering a buffer to the system costs about as much as filling it from cache, so this many
-/// bytes of the newest are simply kept.
-const MOST_KEPT: usize = 32 << 20;
+/// bytes of the newest are simply kept: room for a result of 32 MiB, which `malloc` would keep too.
+const MOST_KEPT: usize = (32 << 20) + HUGE_PAGE;
 const DEFAULT_POOL_MIB: usize = 512;
 
 /// Freed mappings, oldest first. Nobody waits for this lock, so a `fork` cannot leave it stuck.

@@ -9,6 +9,8 @@ use crate::lanes::Program;
 
 /// On a shorter row, a compiled loop starts sooner.
 const LEAST_ROW_BYTES: usize = 16 << 10;
+/// On a longer one the library may bypass the caches, sooner than pays.
+const MOST_ROW_BYTES: usize = 4 << 20;
 
 pub(super) struct Idiom {
     source: Source,
@@ -41,7 +43,11 @@ impl Idiom {
             _ => return None,
         };
         let size = parts * first.ty.bytes();
-        (columns * size >= LEAST_ROW_BYTES).then_some(Idiom { source, target, size })
+        (LEAST_ROW_BYTES..=MOST_ROW_BYTES).contains(&(columns * size)).then_some(Idiom {
+            source,
+            target,
+            size,
+        })
     }
 
     /// See [`Sweep::run`](super::sweep::Sweep::run) for safety.

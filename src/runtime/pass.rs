@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::idiom::Idiom;
 use super::nest::{Block, Nest};
 use super::periodic::{self, Patterns};
-use super::reduction::Reduction;
+use super::reduction::{ORDERED_LANES, Reduction};
 use super::streaming::{self, Streaming};
 use super::sweep::Sweep;
 use super::tasks::Crew;
@@ -49,21 +49,25 @@ pub(super) struct Pass {
 impl Pass {
     pub fn new(kernel: &Kernel, machine: Machine) -> Pass {
         let nest = Nest::new(kernel);
-        let accesses = nest.accesses(kernel);
         let (folds, column) = (&kernel.formula.folds, &nest.axes[nest.column]);
-        let streaming = Streaming::new(kernel, &accesses, column.extent, machine);
-
-        let compiled = cache::kernel(kernel.formula.clone(), accesses, machine);
+        let compiled = cache::kernel(kernel.formula.clone(), nest.accesses(kernel), machine);
         let elements: usize = kernel.shape.iter().product();
         let nanoseconds = compiled.nanoseconds * elements as f64;
+
         let may_revisit = !kernel.in_place && folds.iter().all(|it| it.reducer.is_idempotent());
-        let mut sweep = Sweep::new(compiled, column.extent, may_revisit);
-        (sweep.traffic, sweep.streaming) = (streaming::traffic(kernel, machine), streaming);
-        if machine.is_wide() && sweep.streaming.is_none() && nest.periodic.is_none() {
-            sweep.idiom = Idiom::find(&sweep.kernel.program, column.extent);
-        }
-        let reduction =
-            (!folds.is_empty()).then(|| Reduction::new(kernel, &nest, &mut sweep, machine));
+        let plain = Sweep::new(compiled.clone(), column.extent, may_revisit);
+        let is_ordered = column.reduced && folds.iter().any(|fold| fold.reducer.is_ordered());
+        let streaming = Streaming::new(kernel, &compiled.program, column.extent, machine);
+        let allows_idiom = machine.is_wide() && streaming.is_none() && nest.periodic.is_none();
+        let sweep = Sweep {
+            lanes: if is_ordered { ORDERED_LANES } else { plain.lanes },
+            accumulates: column.reduced,
+            traffic: streaming::traffic(kernel, &compiled.program, machine),
+            idiom: Idiom::find(&compiled.program, column.extent).filter(|_| allows_idiom),
+            streaming,
+            ..plain
+        };
+        let reduction = (!folds.is_empty()).then(|| Reduction::new(kernel, &nest, machine));
 
         // Enough tasks to balance the threads, none too short to be worth taking or too long
         // to interrupt.

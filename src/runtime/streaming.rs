@@ -4,11 +4,11 @@ use rustc_hash::FxHashMap;
 
 use crate::array::CACHE_LINE;
 use crate::codegen::{Cursor, Machine, Traffic};
-use crate::lanes::Access;
+use crate::lanes::{Access, Primitive, Program};
 use crate::plan::Kernel;
 
 /// With more bytes than this in play, some come from memory, and the CPU asks for them too late.
-const LEAST_PREFETCHED: usize = 12 << 20;
+const LEAST_PREFETCHED: usize = 28 << 20;
 /// With more bytes than this in play, a result has left the cache before anyone reads it.
 const LEAST_STREAMED: usize = 40 << 20;
 /// Streaming pays only where whole cache lines far outnumber the ends of rows.
@@ -25,10 +25,11 @@ impl Streaming {
     /// `None` where it does not pay, for rows of `columns` elements.
     pub fn new(
         kernel: &Kernel,
-        accesses: &[Access],
+        program: &Program,
         columns: usize,
         machine: Machine,
     ) -> Option<Streaming> {
+        let accesses = &program.streams;
         let mut stores: Vec<usize> = kernel.formula.stores.iter().map(|it| it.0).collect();
         stores.retain(|&stream| !matches!(accesses[stream], Access::Second(_)));
         let narrowest = stores.iter().map(|&it| kernel.formula.streams[it].dtype.size()).min()?;
@@ -38,7 +39,7 @@ impl Streaming {
             && !accesses.contains(&Access::Strided)
             && stores.iter().all(|&it| matches!(accesses[it], Access::Dense | Access::Paired(_)))
             && columns >= LEAST_ROW_BYTES / narrowest
-            && bytes_in_play(kernel) > LEAST_STREAMED;
+            && bytes_in_play(kernel, program) > LEAST_STREAMED;
         pays.then_some(Streaming { stores, line_lanes: CACHE_LINE / narrowest })
     }
 
@@ -59,15 +60,26 @@ impl Streaming {
 }
 
 /// How a kernel's main loop treats the caches where it does not stream.
-pub(super) fn traffic(kernel: &Kernel, machine: Machine) -> Traffic {
-    let pays = machine.is_wide() && bytes_in_play(kernel) > LEAST_PREFETCHED;
+pub(super) fn traffic(kernel: &Kernel, program: &Program, machine: Machine) -> Traffic {
+    let accesses = &program.streams;
+    let interleaves = |access: &Access| matches!(access, Access::Alternate | Access::Paired(_));
+    let only_parts = accesses.iter().any(interleaves)
+        && !kernel.formula.stores.iter().any(|store| interleaves(&accesses[store.0]));
+    // A loop that takes pairs apart runs less far ahead by itself, and gains sooner.
+    let least = if only_parts { LEAST_PREFETCHED / 2 } else { LEAST_PREFETCHED };
+    let pays = machine.is_wide() && bytes_in_play(kernel, program) > least;
     if pays { Traffic::Prefetching } else { Traffic::Plain }
 }
 
 /// The streams of one array, as in a stencil, count once.
-fn bytes_in_play(kernel: &Kernel) -> usize {
+fn bytes_in_play(kernel: &Kernel, program: &Program) -> usize {
+    let loaded = program.instructions.iter().filter_map(|it| match it.primitive {
+        Primitive::Load(stream) => Some(stream),
+        _ => None,
+    });
     let mut places = FxHashMap::default();
-    for (stream, format) in kernel.streams.iter().zip(&kernel.formula.streams) {
+    for index in loaded.chain(program.stores.iter().map(|store| store.0)) {
+        let (stream, format) = (&kernel.streams[index], kernel.formula.streams[index]);
         let moving = kernel.shape.iter().zip(&stream.strides).filter(|it| *it.1 != 0);
         // Small gaps between elements come into the caches with them.
         let closest =

@@ -285,6 +285,20 @@ fn any_and_all_stop_once_they_know() {
 }
 
 #[test]
+fn threads_find_the_first_truth_and_skip_what_follows() {
+    let mut x = vec![false; 1 << 23];
+    for place in [x.len() - 1, 5_000_000, 1 << 21, 77] {
+        x[place] = true;
+        for threads in [1, 2, 5] {
+            let options = on_threads(Options::default(), threads);
+            let (results, report) = run("argmax(x)", &[(&x).into()], &options).unwrap();
+            assert_eq!(results[0].as_slice::<i64>().unwrap(), [place as i64]);
+            assert!(threads > 1 || report.wide + report.cranelift < place as u64 + 40_000);
+        }
+    }
+}
+
+#[test]
 fn each_row_stops_at_its_own_first_truth() {
     let (rows, columns) = (40, 5000);
     // The last rows have none.

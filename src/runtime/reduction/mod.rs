@@ -9,6 +9,10 @@ mod order;
 mod states;
 mod tree;
 
+pub(super) use order::ORDERED_LANES;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use super::loan::Loan;
 use super::nest::{Block, Nest};
 use super::pass::{Origins, Pass};
@@ -19,7 +23,7 @@ use crate::codegen::Machine;
 use crate::error::Result;
 use crate::lanes::Access;
 use crate::plan::{Kernel, Reducer, Verdict};
-use order::{Cut, ORDERED_LANES, PAIRWISE_CHAIN, RUN};
+use order::{Cut, PAIRWISE_CHAIN, RUN};
 use states::{Part, States};
 use tree::Tree;
 
@@ -39,14 +43,8 @@ pub(super) struct Reduction {
 }
 
 impl Reduction {
-    /// Also fits the kernel's own `sweep` to its folds.
-    pub fn new(kernel: &Kernel, nest: &Nest, sweep: &mut Sweep, machine: Machine) -> Reduction {
+    pub fn new(kernel: &Kernel, nest: &Nest, machine: Machine) -> Reduction {
         let (formula, column) = (&kernel.formula, &nest.axes[nest.column]);
-        let any = |test: fn(Reducer) -> bool| formula.folds.iter().any(|fold| test(fold.reducer));
-        sweep.accumulates = column.reduced;
-        if column.reduced && any(Reducer::is_ordered) {
-            sweep.lanes = ORDERED_LANES;
-        }
         // Over several axes, an element that is met later may have an earlier position.
         let is_in_order =
             !formula.searches() || nest.axes.iter().filter(|axis| axis.reduced).count() == 1;
@@ -61,7 +59,7 @@ impl Reduction {
             let accesses = [into, Access::Dense].map(|access| vec![access; parts.len()]).concat();
             Sweep::new(cache::kernel(formula.merger(), accesses, machine), TILE_STATES, false)
         };
-        let pairwise = any(|reducer| reducer == Reducer::PairwiseSum);
+        let pairwise = formula.folds.iter().any(|fold| fold.reducer == Reducer::PairwiseSum);
         let total = (pairwise && column.reduced && column.extent > PAIRWISE_CHAIN * RUN)
             .then(|| Sweep { lanes: ORDERED_LANES, accumulates: true, ..merger(Access::Row) });
         Reduction {
@@ -118,26 +116,34 @@ impl Reduction {
                 States::Spare { buffer, count: states, first }
             }
         };
+        // The subtrees after one that settles every state need not run.
+        let needed = AtomicUsize::new(1 << depth);
         crew.run(pass.tiles << depth, pass.nanoseconds, |mut tasks, report| {
             while let Some(task) = tasks.next() {
-                let (tile, subtree) =
-                    (nest.tile_at(&pass.tile, task % pass.tiles), task / pass.tiles);
+                let (tile, subtree) = (task % pass.tiles, task / pass.tiles);
+                if subtree >= needed.load(Relaxed) {
+                    break;
+                }
+                let tile = nest.tile_at(&pass.tile, tile);
                 let mut go_on = || tasks.go_on();
                 let mut tree = Tree::new(self, pass, origins, &tile, report);
                 tree.go_on = Some(&mut go_on);
                 let into = states_of(subtree, tree.first);
                 if let Some(mut block) = self.subtree(nest, tile, depth, subtree) {
                     tree.reduce(&mut block, into, 0)?;
+                    if pass.tiles == 1 && tree.is_decided(into) {
+                        needed.fetch_min(subtree + 1, Relaxed);
+                    }
                 }
             }
             Ok(())
         })?;
+        // An empty subtree is left out too, since merging an identity can change a zero's sign.
+        let needed = needed.into_inner();
+        let has_run =
+            |it| it < needed && self.subtree(nest, nest.whole.clone(), depth, it).is_some();
         for distance in (0..depth).map(|level| 1 << level) {
-            // Merging an identity could change the sign of a zero.
-            let has_right = |&left: &usize| {
-                self.subtree(nest, nest.whole.clone(), depth, left + distance).is_some()
-            };
-            for left in (0..1 << depth).step_by(2 * distance).filter(has_right) {
+            for left in (0..needed).step_by(2 * distance).filter(|left| has_run(left + distance)) {
                 self.merge(&self.merge, states_of(left, 0), states_of(left + distance, 0), states)?;
             }
         }

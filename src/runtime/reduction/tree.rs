@@ -97,7 +97,7 @@ impl<'a> Tree<'a> {
         self.reduction.merge(&self.reduction.merge, into, spare, self.count)
     }
 
-    fn is_decided(&self, states: States) -> bool {
+    pub fn is_decided(&self, states: States) -> bool {
         let part = &self.reduction.parts[0];
         let first = states.of((0, part));
         // SAFETY: the tile has `count` states, and a leaf has written them.
