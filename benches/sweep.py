@@ -115,14 +115,14 @@ def operands(dtype: str, side: int) -> dict[str, Array]:
     }
 
 
-def seconds(statements: list[timeit.Timer], rounds: int, longest: float) -> list[float]:
-    """The best sample of each, taken in turn. One that takes over `longest` runs only once."""
+def seconds(statements: list[timeit.Timer], repeats: int, longest: float) -> list[float]:
+    """The best of a few samples of each, taken in turn. One over `longest` runs only once."""
     best = [statement.timeit(1) for statement in statements]
-    for _ in range(rounds):
+    for _ in range(3):
         for place, statement in enumerate(statements):
             if best[place] < longest:
                 calls = math.ceil(SAMPLE_SECONDS / best[place])
-                best[place] = min(best[place], statement.timeit(calls) / calls)
+                best[place] = min(best[place], min(statement.repeat(repeats, calls)) / calls)
     return best
 
 
@@ -156,10 +156,10 @@ def measure(case: Case, dtype: str, arrays: dict[str, Array]) -> Timing | None:
     assert agree(result, expected, case, dtype), f"{case} on {dtype}"
     del result, expected
     statements = [timeit.Timer(code, globals=names) for code in (call, case.text)]
-    ours, theirs = seconds(statements, rounds=3, longest=0.02)
+    ours, theirs = seconds(statements, repeats=1, longest=0.02)
     if theirs < 1.1 * ours:
-        # Noise decides a close case, so a longer measurement replaces the first.
-        ours, theirs = seconds(statements, rounds=15, longest=math.inf)
+        # Noise and who holds the cache decide a close case, so a longer measurement replaces it.
+        ours, theirs = seconds(statements, repeats=12, longest=math.inf)
     return Timing(case, dtype, arrays["a"].size, ours, theirs)
 
 
