@@ -69,7 +69,7 @@ pub(crate) enum Operation {
     Compute(Primitive),
     /// The elements of a stream, from `offset` columns past the current one. An
     /// [`Access::Fixed`] or [`Access::Row`] stream fills the register with its one element.
-    /// No other byte is read, but for the gaps of a stream of every other element.
+    /// No other byte is read, but for the gaps of an alternate or a spaced stream.
     Load { stream: usize, offset: usize },
     /// Writes the operand likewise, or its first lane to a `Fixed` or `Row` stream. A `Paired`
     /// stream takes its partner's operand too.

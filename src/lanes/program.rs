@@ -203,6 +203,9 @@ pub(crate) enum Access {
     Paired(usize),
     /// The second of a pair, which moves with the cursor of this first.
     Second(usize),
+    /// They are every third or fourth of narrow elements, as one colour is among pixels. A load may
+    /// read those between, but none beyond.
+    Spaced(usize),
     /// They are any distance apart.
     Strided,
 }

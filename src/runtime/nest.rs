@@ -79,6 +79,9 @@ impl Nest {
                 stride if stride == size => Access::Dense,
                 stride if stride == -size => Access::Reversed,
                 stride if stride == 2 * size => Access::Alternate,
+                stride if size <= 2 && [3 * size, 4 * size].contains(&stride) => {
+                    Access::Spaced((stride / size) as usize)
+                }
                 _ => Access::Strided,
             }
         };
@@ -169,7 +172,7 @@ fn pair_up(kernel: &Kernel, accesses: &mut [Access]) {
         }
     }
     for stream in stored {
-        if accesses[stream] == Access::Alternate {
+        if let Access::Alternate | Access::Spaced(_) = accesses[stream] {
             accesses[stream] = Access::Strided;
         }
     }

@@ -8,6 +8,7 @@ use super::frame::{Element, INDEX, RAX, RDX, column_stride};
 use super::machine::Operand::{Either, Fixed, Register};
 use super::machine::{Class, Freedom, Home, Operand, Part, Value};
 use super::select::{Selector, register_size};
+use super::shuffle::GROUP;
 use super::table::Opcode;
 use crate::array::CACHE_LINE;
 use crate::codegen::vector_loop::Operation;
@@ -18,6 +19,7 @@ fn span(stream: usize, access: Access, offset: usize, ty: Type, lanes: usize) ->
     let elements = match access {
         Access::Dense => offset as isize,
         Access::Alternate | Access::Paired(_) | Access::Second(_) => 2 * offset as isize,
+        Access::Spaced(spacing) => (spacing * offset) as isize,
         Access::Reversed => 1 - (offset + lanes) as isize,
         Access::Fixed | Access::Row | Access::Strided => 0,
     };
@@ -35,7 +37,10 @@ impl Selector<'_> {
                 let value = self.load_bytes(element, lanes * ty.bytes());
                 self.reverse(value, ty, lanes)
             }
-            Access::Strided => {
+            Access::Spaced(spacing) if ((lanes - 1) * spacing + 1) * ty.bytes() >= GROUP => {
+                self.pick_spaced(element, spacing, ty, lanes)
+            }
+            Access::Spaced(_) | Access::Strided => {
                 self.start_striding(stream, offset);
                 self.assemble_lanes(ty, lanes, Selector::strided_lane)
             }
@@ -130,8 +135,10 @@ impl Selector<'_> {
         for step in body.body.iter().map(|&register| &body[register]) {
             if let Operation::Load { stream, .. } = step.operation
                 && let stream = body.leader(stream)
-                && let access @ (Access::Dense | Access::Alternate | Access::Paired(_)) =
-                    body.streams[stream]
+                && let access @ (Access::Dense
+                | Access::Alternate
+                | Access::Paired(_)
+                | Access::Spaced(_)) = body.streams[stream]
                 && !std::mem::replace(&mut done[stream], true)
             {
                 let round = span(stream, access, body.lanes, step.ty, 1).displacement as usize;
@@ -150,6 +157,37 @@ impl Selector<'_> {
         }
         let code = self.machine.load_code(Class::Vector, bytes);
         self.machine.vector(bytes.max(16), code, &[Operand::Element(element)])
+    }
+
+    /// Every `spacing`th element from `first` on. Each group of the result draws on a few groups
+    /// of memory, the last of which is moved back to end with the last element.
+    fn pick_spaced(&mut self, first: Element, spacing: usize, ty: Type, lanes: usize) -> Value {
+        const ZERO: u8 = 0x80;
+        let (size, bytes) = (ty.bytes(), register_size(ty, lanes));
+        let reach = spacing * (GROUP.min(lanes * size) - size) + size;
+        let [shuffle, or] = [VEX_Vpshufb_xmm_xmm_xmmm128, VEX_Vorps_xmm_xmm_xmmm128]
+            .map(|code| Opcode::shared(self.machine.isa, code).at(bytes));
+        let mut picked = None;
+        for start in (0..reach).step_by(GROUP).map(|start| start.min(reach - GROUP)) {
+            let groups =
+                (0..bytes).step_by(GROUP).map(|group| first.after(spacing * group + start));
+            let groups = groups.map(|group| self.shared_block(group, GROUP)).collect();
+            let block = self.assemble_groups(groups);
+            let pattern = self.machine.constant(Class::Vector, |byte| {
+                let source = byte % GROUP / size * spacing * size + byte % size;
+                source.checked_sub(start).filter(|&it| it < GROUP).map_or(ZERO, |it| it as u8)
+            });
+            let part = self.machine.vector(
+                bytes,
+                shuffle,
+                &[Register(block, bytes), Either(pattern, bytes)],
+            );
+            let join = |earlier| {
+                self.machine.vector(bytes, or, &[Register(earlier, bytes), Either(part, bytes)])
+            };
+            picked = Some(picked.map_or(part, join));
+        }
+        picked.expect("it reaches over a group")
     }
 
     /// A block that both streams of a pair may ask for.

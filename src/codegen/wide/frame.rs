@@ -145,6 +145,7 @@ impl<'a> Frame<'a> {
                 Access::Alternate | Access::Paired(_) | Access::Second(_) => {
                     Walk::Stepping(2 * step.ty.bytes() as isize)
                 }
+                Access::Spaced(spacing) => Walk::Stepping((spacing * step.ty.bytes()) as isize),
                 Access::Strided => Walk::Strided,
             };
             frame.pointers[stream].get_or_insert_with(|| {

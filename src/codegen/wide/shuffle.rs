@@ -13,7 +13,7 @@ use super::select::Selector;
 use super::table::{Opcode, by_width};
 use crate::lanes::Type;
 
-const GROUP: usize = 16;
+pub(super) const GROUP: usize = 16;
 
 impl Selector<'_> {
     /// The `bytes` bytes of a value from `start` on, which is a multiple of them.
@@ -307,6 +307,11 @@ impl Selector<'_> {
                 _ => pieces.push(self.machine.vector(GROUP, start, &[scalar])),
             }
         }
+        self.assemble_groups(pieces)
+    }
+
+    /// One register from one, two or four groups.
+    pub fn assemble_groups(&mut self, mut pieces: SmallVec<[Value; 4]>) -> Value {
         let mut bytes = GROUP;
         while pieces.len() > 1 {
             bytes *= 2;

@@ -57,6 +57,7 @@ impl Stream {
             Access::Dense => index % COLUMNS,
             Access::Reversed => COLUMNS - 1 - index % COLUMNS,
             Access::Alternate | Access::Paired(_) | Access::Second(_) => index % COLUMNS * 2,
+            Access::Spaced(spacing) => index % COLUMNS * spacing,
             Access::Strided => index % COLUMNS * 3,
         };
         index / COLUMNS * ROW_BYTES + column * self.size
