@@ -16,6 +16,7 @@ mod unrolled;
 
 pub(crate) use formula::{Fold, Formula, StreamFormat, TermId, TermKind, Verdict};
 pub(crate) use reducer::{Part, Reducer};
+pub(crate) use unrolled::MOST_UNROLLED;
 
 use smallvec::SmallVec;
 

@@ -1,13 +1,14 @@
 //! Reductions over so few elements that they are written out, as `x[0] + x[1] + x[2]`.
 //!
-//! They need no state, and fuse with their users like any other operation.
+//! They need no state, and fuse with their users like any other operation. A loop adds so few in
+//! the same order, so the choice changes no bit.
 
 use super::region::IndexMap;
 use super::{Reducer, Request};
 use crate::ir::{AxisMap, NodeId, Op, Shapes};
 
 /// With more elements, or more work in all of them, a loop is as fast and compiles sooner.
-const MOST_ELEMENTS: usize = 7;
+pub(crate) const MOST_UNROLLED: usize = 7;
 const MOST_COST: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -23,16 +24,21 @@ pub(super) struct Unrolled {
 impl Unrolled {
     /// `None` unless `node` is such a reduction, where each element of its operand has this `cost`.
     pub fn new(request: Request<'_>, node: NodeId, operand: NodeId, cost: u32) -> Option<Unrolled> {
-        let op = match request.reducer(node) {
+        let reducer = request.reducer(node);
+        let op = match reducer {
             Reducer::Simple(op, _) => op,
             Reducer::PairwiseSum => Op::Add,
             _ => return None,
         };
         let (reduced, shape) = (request.shapes.reduced(node), request.shapes.of(operand));
-        let axes = (0..shape.len()).filter(|&axis| reduced.contains(axis));
+        let axes = (0..shape.len()).filter(|&axis| reduced.contains(axis) && shape[axis] != 1);
+        // Over several axes, a loop's order follows the memory.
+        if reducer.is_ordered() && axes.clone().count() > 1 {
+            return None;
+        }
         let elements = axes.fold(1, |elements, axis| shape[axis].saturating_mul(elements));
         let cost = elements.saturating_mul(cost as usize + 1);
-        ((1..=MOST_ELEMENTS).contains(&elements) && cost <= MOST_COST).then_some(Unrolled {
+        ((1..=MOST_UNROLLED).contains(&elements) && cost <= MOST_COST).then_some(Unrolled {
             node,
             operand,
             op,

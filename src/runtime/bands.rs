@@ -38,14 +38,17 @@ impl Bands {
             return None;
         }
         let row_bytes: Vec<usize> = plan.scratch.iter().map(|it| it.bytes() / extent).collect();
+        let leads =
+            |Pass { nest, .. }: &Pass| nest.axes[0].extent == extent && !nest.axes[0].reduced;
+        let is_by_rows = passes.iter().all(leads);
         let axis = |(kernel, Pass { nest, .. }): (&Kernel, &Pass)| {
-            let axis = if slowest == 0 { 0 } else { nest.column };
+            let axis = if is_by_rows { 0 } else { nest.column };
             let is_shared = nest.axes[axis].extent == extent && !kernel.in_place;
             (is_shared && splits(kernel, nest, axis, &row_bytes)).then_some(axis)
         };
         let axes: Vec<usize> = plan.kernels.iter().zip(passes).map(axis).collect::<Option<_>>()?;
 
-        let rows = if slowest == 0 { rows(passes, extent)? } else { columns(passes, slowest)? };
+        let rows = if is_by_rows { rows(passes, extent)? } else { columns(passes, slowest)? };
         Some(Bands { extent, axes, rows: rows.clamp(1, extent), row_bytes })
     }
 

@@ -15,7 +15,7 @@ use super::{Report, cache};
 use crate::array::Shape;
 use crate::codegen::{Cursor, Machine};
 use crate::error::Result;
-use crate::plan::{Kernel, Place, Stream};
+use crate::plan::{Kernel, MOST_UNROLLED, Place, Stream};
 
 pub(super) type Cursors = SmallVec<[Cursor; 16]>;
 
@@ -60,7 +60,11 @@ impl Pass {
         let streaming = Streaming::new(kernel, &compiled.program, column.extent, machine);
         let allows_idiom = machine.is_wide() && streaming.is_none() && nest.periodic.is_none();
         let sweep = Sweep {
-            lanes: if is_ordered { ORDERED_LANES } else { plain.lanes },
+            lanes: match is_ordered {
+                true if column.extent <= MOST_UNROLLED => 1,
+                true => ORDERED_LANES,
+                false => plain.lanes,
+            },
             accumulates: column.reduced,
             traffic: streaming::traffic(kernel, &compiled.program, machine),
             idiom: Idiom::find(&compiled.program, column.extent).filter(|_| allows_idiom),

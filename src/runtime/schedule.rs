@@ -209,7 +209,7 @@ impl Schedule {
 
     fn describe_memory(&self, text: &mut String) -> std::fmt::Result {
         if let Some(bands) = &self.bands {
-            let what = if bands.axes[0] == 0 { "rows" } else { "columns" };
+            let what = if bands.axes.iter().all(|&axis| axis == 0) { "rows" } else { "columns" };
             writeln!(text, "the kernels take turns on bands of {} {what}", bands.rows)?;
         }
         let whose = if self.bands.is_some() { " a thread" } else { "" };

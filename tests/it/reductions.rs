@@ -248,6 +248,23 @@ fn neither_threads_nor_backend_change_the_bits() {
     }
 }
 
+/// A costly operand keeps its loop, and a cheap one is written out.
+#[test]
+fn a_short_sum_has_the_same_bits_in_a_loop_and_written_out() {
+    let shapes: [(&[usize], &str); 5] =
+        [(&[7], "0"), (&[6, 7], "1"), (&[500, 5], "1"), (&[6, 500], "0"), (&[2, 40, 3], "(0, 2)")];
+    for ((shape, axis), seed) in
+        shapes.into_iter().flat_map(|it| (0..8).map(move |seed| (it, seed)))
+    {
+        let (x, options) =
+            (verify::ordinary_array(DType::Float64, shape, seed).unwrap(), Options::default());
+        let stored = eval("exp(x)", &[(&x).into()], &options);
+        let looped = eval(&format!("sum(exp(x), axis={axis})"), &[(&x).into()], &options);
+        let written = eval(&format!("sum(x, axis={axis})"), &[(&stored).into()], &options);
+        assert_same(&written.view(), &looped.view(), &format!("{shape:?}"));
+    }
+}
+
 #[test]
 fn a_bad_axis_is_refused_with_the_shape() {
     let a = [shaped(&[0i8; 6], &[2, 3])];

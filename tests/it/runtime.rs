@@ -144,6 +144,9 @@ fn long_rows_are_reduced_in_bands_of_columns() {
         assert!(plan(text, &inputs).contains("bands of 2048 columns"), "{text}");
         assert_agrees(text, &inputs);
     }
+    let planes = [shaped(&x, &[3, 30_003])];
+    assert!(plan("x - mean(x, axis=0)", &planes).contains("bands of 2048 columns"));
+    assert_agrees("x - mean(x, axis=0)", &planes);
     assert_agrees("m = max(x, axis=0); m[1:] - m[:-1]", &[shaped(&x, &[9, 10_001])]);
     assert_agrees("max(x, axis=0)[::-1] + x", &[shaped(&x, &[9, 10_001])]);
 }
